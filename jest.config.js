@@ -1,0 +1,44 @@
+// Fastify's plugins require() these ESM-only packages, which Jest allows only once transformed.
+const requiredEsm = '(path-to-regexp|cookie|content-disposition)';
+
+const typescript = {
+  jsc: {
+    target: 'es2023',
+    parser: { syntax: 'typescript', decorators: true },
+    transform: { legacyDecorator: true, decoratorMetadata: true, useDefineForClassFields: false },
+  },
+};
+
+const common = {
+  testEnvironment: '<rootDir>/test/support/jest/environment.js',
+  setupFiles: ['reflect-metadata'],
+  extensionsToTreatAsEsm: ['.ts'],
+  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+  modulePathIgnorePatterns: ['<rootDir>/dist/'],
+  transform: {
+    '\\.ts$': ['@swc/jest', typescript],
+    [`/node_modules/${requiredEsm}/.+\\.js$`]: ['@swc/jest', { jsc: { target: 'es2023' } }],
+  },
+  transformIgnorePatterns: [`/node_modules/(?!(.+/node_modules/)?${requiredEsm}/)`],
+};
+
+export default {
+  testTimeout: 120_000,
+  // Most suites wait on other processes, so two workers pay off even on two cores.
+  maxWorkers: 2,
+  projects: [
+    {
+      ...common,
+      displayName: 'unit',
+      testMatch: ['<rootDir>/{src,bench,test/support}/**/*.spec.ts'],
+    },
+    {
+      ...common,
+      displayName: 'e2e',
+      testMatch: ['<rootDir>/{examples,test}/**/*.spec.ts'],
+      testPathIgnorePatterns: ['/node_modules/', '<rootDir>/test/support/'],
+      globalSetup: '<rootDir>/test/support/jest/global-setup.js',
+      globalTeardown: '<rootDir>/test/support/jest/global-teardown.js',
+    },
+  ],
+};

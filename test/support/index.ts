@@ -1,0 +1,28 @@
+/**
+ * Throwaway servers and clients for tests. Each listens on a free loopback port and ends by itself
+ * with the test file that started it.
+ *
+ *     describe.each(stacks)('on $name', (stack) => {
+ *       it('creates a counter', async () => {
+ *         const { http } = await startInstance(await stack.create());
+ *         expect((await http.put(keyPath('a'), { info_num: 1 })).status).toBe(201);
+ *       });
+ *     });
+ */
+export { cleanUp, defer, scratchDirectory } from './cleanup.js';
+export { Daemon, run, runOrThrow } from './daemon.js';
+export { eventually } from './eventually.js';
+export { HttpClient, keyPath, type Reply } from './http.js';
+export { Instance, MAIN, runCli, startInstance, type Env } from './instance.js';
+export { connectSql, createDatabase, MysqlServer, sql, startMysql, type Engine } from './mysql.js';
+export { freePort, isListening, LOOPBACK } from './ports.js';
+export { describeWith, findProgram, has, pathOf } from './programs.js';
+export { startProxy, TcpProxy, type Gate } from './proxy.js';
+export {
+  RedisServer,
+  startRedis,
+  startRedisCluster,
+  startRedisSentinel,
+  startTlsRedis,
+} from './redis.js';
+export { mariadbStack, mysqlStack, sqliteStack, stacks, type Stack } from './stacks.js';

@@ -1,0 +1,20 @@
+import { cleanUp } from '../cleanup.js';
+import { sharedServerUrl } from '../mysql.js';
+import { missingPrograms } from '../programs.js';
+import { stacks } from '../stacks.js';
+
+/** Starts one database server for each stack, and returns what ends the run. */
+export async function startSharedServers(): Promise<() => Promise<void>> {
+  const missing = missingPrograms()
+    .map((advice) => `\n  ${advice}`)
+    .join('');
+  if (missing && process.env.CI) throw new Error(`CI must run every test, but:${missing}`);
+
+  const engines = stacks.flatMap(({ engine }) => (engine === 'sqlite' ? [] : [engine]));
+  await Promise.all(engines.map(sharedServerUrl));
+
+  return async () => {
+    await cleanUp();
+    if (missing) console.warn(`\nTests that need these programs were left out:${missing}\n`);
+  };
+}

@@ -1,0 +1,110 @@
+import { randomBytes } from 'node:crypto';
+import { realpathSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { createConnection, type Connection } from 'mysql2/promise';
+import { defer, scratchDirectory } from './cleanup.js';
+import { Daemon, runOrThrow } from './daemon.js';
+import { freePort, LOOPBACK } from './ports.js';
+import { findProgram, pathOf } from './programs.js';
+
+export type Engine = 'mariadb' | 'mysql';
+type Row = Record<string, unknown>;
+
+/** A connection of the test's own. BIGINT and DECIMAL come back as strings. */
+export async function connectSql(url: string): Promise<Connection> {
+  const connection = await createConnection({
+    uri: url,
+    supportBigNumbers: true,
+    bigNumberStrings: true,
+  });
+  connection.on('error', () => undefined); // Tests kill servers; the next query reports it.
+  defer(() => {
+    connection.destroy();
+  });
+  return connection;
+}
+
+/** Runs one statement on a connection of its own. */
+export async function sql(url: string, statement: string, values: unknown[] = []): Promise<Row[]> {
+  const connection = await connectSql(url);
+  try {
+    const [rows] = await connection.query(statement, values);
+    return rows as Row[];
+  } finally {
+    await connection.end().catch(() => undefined);
+  }
+}
+
+async function createDatabaseAt(serverUrl: string): Promise<string> {
+  const name = `test_${randomBytes(6).toString('hex')}`;
+  await sql(serverUrl, `CREATE DATABASE ${name}`);
+  return `${serverUrl}/${name}`;
+}
+
+export class MysqlServer extends Daemon {
+  readonly url: string;
+
+  constructor(
+    engine: Engine,
+    readonly port: number,
+    args: string[],
+  ) {
+    const url = `mysql://root@${LOOPBACK}:${port}`;
+    super({
+      file: pathOf(engine),
+      args: [...args, `--port=${port}`, `--bind-address=${LOOPBACK}`],
+      isReady: () => sql(url, 'SELECT 1').then(Boolean, () => false),
+    });
+    this.url = url;
+  }
+
+  /** The URL of a new, empty database. */
+  createDatabase(): Promise<string> {
+    return createDatabaseAt(this.url);
+  }
+}
+
+/** A server of the caller's own, to kill, freeze or count queries on. */
+export async function startMysql(
+  engine: Engine = 'mariadb',
+  extraArgs: string[] = [],
+): Promise<MysqlServer> {
+  const directory = scratchDirectory();
+  const args = [
+    '--no-defaults',
+    `--datadir=${join(directory, 'data')}`,
+    `--tmpdir=${directory}`,
+    '--innodb-use-native-aio=0',
+    ...(process.getuid?.() === 0 ? ['--user=root'] : []),
+    ...(engine === 'mysql'
+      ? ['--mysqlx=OFF', '--skip-log-bin', '--performance-schema=OFF']
+      : ['--innodb-log-file-size=32M']),
+  ];
+  await initialise(engine, args);
+  args.push(`--socket=${join(directory, 'socket')}`, '--max-connections=500', ...extraArgs);
+  return new MysqlServer(engine, await freePort(), args).start();
+}
+
+function initialise(engine: Engine, args: string[]): Promise<void> {
+  const server = pathOf(engine);
+  if (engine === 'mysql') {
+    return runOrThrow({ file: server, args: [...args, '--initialize-insecure'] });
+  }
+  const sibling = join(dirname(realpathSync(server)), 'mariadb-install-db');
+  return runOrThrow({
+    file: findProgram([sibling]) ?? 'mariadb-install-db',
+    args: [...args, '--auth-root-authentication-method=normal', '--skip-test-db'],
+  });
+}
+
+const settingFor = (engine: Engine) => `NUMINFO_TEST_SHARED_${engine.toUpperCase()}`;
+
+/** Starts the engine's shared server unless it runs. Workers inherit its URL. */
+export async function sharedServerUrl(engine: Engine): Promise<string> {
+  return (process.env[settingFor(engine)] ??= (await startMysql(engine)).url);
+}
+
+/** The URL of a new, empty database on the server that all suites share. */
+export async function createDatabase(engine: Engine = 'mariadb'): Promise<string> {
+  return createDatabaseAt(await sharedServerUrl(engine));
+}
