@@ -14,7 +14,7 @@ const common = {
   setupFiles: ['reflect-metadata'],
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
-  modulePathIgnorePatterns: ['<rootDir>/dist/'],
+  modulePathIgnorePatterns: ['<rootDir>/dist/', '<rootDir>/bench/peers/'],
   transform: {
     '\\.ts$': ['@swc/jest', typescript],
     [`/node_modules/${requiredEsm}/.+\\.js$`]: ['@swc/jest', { jsc: { target: 'es2023' } }],

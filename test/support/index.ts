@@ -9,6 +9,7 @@
  *       });
  *     });
  */
+export { connectAny } from './any-sql.js';
 export { cleanUp, defer, scratchDirectory } from './cleanup.js';
 export { Daemon, run, runOrThrow } from './daemon.js';
 export { eventually } from './eventually.js';

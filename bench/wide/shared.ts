@@ -1,0 +1,34 @@
+import { sqliteStack } from '../../test/support/index.js';
+import type { Stores } from '../machine.js';
+import { compare, type Trial } from '../measure.js';
+import { options, timingOr } from '../options.js';
+import type { Row } from '../report.js';
+
+export const timing = timingOr({ rounds: 1, seconds: 2, 'warm-up': 1 });
+
+export const engines = {
+  MariaDB: (stores: Stores) => stores.create(),
+  SQLite: () => sqliteStack.create(),
+};
+
+/** The entries of `table` that --loads asks for. */
+export const wanted = <T>(table: Record<string, T>) =>
+  Object.entries(table).filter(
+    ([name]) => options.loads?.split(',').some((part) => name.includes(part)) ?? true,
+  );
+
+/** Measures one row after another. */
+export async function measureEach<T>(table: Record<string, T>, trialOf: (entry: T) => Trial) {
+  const rows: Row[] = [];
+  for (const [load, entry] of wanted(table)) {
+    const [result] = await compare([trialOf(entry)], timing);
+    rows.push({ load, ...result });
+  }
+  return rows;
+}
+
+export async function elapsedMs(job: () => Promise<unknown>) {
+  const startMs = performance.now();
+  await job();
+  return performance.now() - startMs;
+}
