@@ -11,14 +11,17 @@
  */
 export { connectAny } from './any-sql.js';
 export { cleanUp, defer, scratchDirectory } from './cleanup.js';
+export { increment, readCounter, setCounter, startPeers, warm } from './counters.js';
 export { Daemon, run, runOrThrow } from './daemon.js';
+export { concurrently } from './concurrently.js';
 export { eventually } from './eventually.js';
 export { HttpClient, keyPath, type Reply } from './http.js';
 export { Instance, MAIN, runCli, startInstance, type Env } from './instance.js';
 export { connectSql, createDatabase, MysqlServer, sql, startMysql, type Engine } from './mysql.js';
 export { freePort, isListening, LOOPBACK } from './ports.js';
+export { statusOf, untilLeased } from './status.js';
 export { describeWith, findProgram, has, pathOf } from './programs.js';
-export { startProxy, TcpProxy, type Gate } from './proxy.js';
+export { COMMIT, startProxy, TcpProxy, type Gate } from './proxy.js';
 export {
   RedisServer,
   startRedis,

@@ -5,6 +5,9 @@ import { freePort, LOOPBACK } from './ports.js';
 
 const OPENING_CHARS = 4096;
 
+/** Matches SQL's COMMIT, and not READ COMMITTED. */
+export const COMMIT = /COMMIT(?!TED)/;
+
 /** Traffic that is being held back. */
 export interface Gate {
   /** Resolves once the gate holds something. */
@@ -65,7 +68,7 @@ export class TcpProxy {
   constructor(
     /** The target's URL, with the proxy's port. */
     readonly url: string,
-    private readonly targetPort: number,
+    private targetPort: number,
   ) {}
 
   /** Closes every connection, and each new one, until `restore`. */
@@ -99,6 +102,12 @@ export class TcpProxy {
       link.requests.release();
       link.replies.release();
     }
+  }
+
+  /** Closes every connection, and sends new ones to another port. */
+  redirect(targetPort: number): void {
+    this.targetPort = targetPort;
+    for (const link of this.links) link.destroy();
   }
 
   /** Holds the next request that matches, before the server sees it. */

@@ -1,0 +1,70 @@
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { cleanUp, MAIN, type Engine } from '../support/index.js';
+import { faults } from './faults.js';
+import { runChaos } from './run.js';
+import { startWorld, type World } from './world.js';
+
+const usage = `Usage: npm run chaos -- [options]
+  --seed TEXT      replay this seed's fault schedule (default: a new seed)
+  --operations N   run whole rounds of faults until N requests are checked (default: 1000000)
+  --faults A,B     only these, or "none": ${Object.keys(faults).join(', ')}
+  --engine NAME    mariadb (default) or mysql
+  --entry FILE     the built service to run (default: dist/src/main.js)
+  --save DIR       keep the history and each instance's log`;
+
+const { values } = parseArgs({
+  options: {
+    seed: { type: 'string', default: randomBytes(4).toString('hex') },
+    operations: { type: 'string', default: '1000000' },
+    faults: { type: 'string', default: Object.keys(faults).join(',') },
+    engine: { type: 'string', default: 'mariadb' },
+    entry: { type: 'string', default: MAIN },
+    save: { type: 'string' },
+    help: { type: 'boolean' },
+  },
+});
+const names = values.faults === 'none' ? [] : values.faults.split(',');
+const mistake = [
+  ...names.filter((name) => !(name in faults)).map((name) => `There is no fault "${name}".`),
+  !/^\d+$/.test(values.operations) && '--operations must be a whole number.',
+  !['mariadb', 'mysql'].includes(values.engine) && `There is no engine "${values.engine}".`,
+].find(Boolean);
+if (mistake || values.help) {
+  console.log(mistake ? `${mistake}\n${usage}` : usage);
+  process.exit(mistake ? 2 : 0);
+}
+
+function save(directory: string, { main, neighbour }: World): void {
+  mkdirSync(directory, { recursive: true });
+  for (const [part, records] of Object.entries(main.history)) {
+    writeFileSync(join(directory, `${part}.json`), JSON.stringify(records));
+  }
+  for (const { name, instance } of [...main.nodes, ...neighbour.nodes]) {
+    writeFileSync(join(directory, `${name}.log`), instance.output);
+  }
+}
+
+console.log(`Seed ${values.seed}`);
+const world = await startWorld({ engine: values.engine as Engine, entry: resolve(values.entry) });
+try {
+  const { violations, summary } = await runChaos(world, {
+    seed: values.seed,
+    operations: Number(values.operations),
+    faults: Object.fromEntries(names.map((name) => [name, faults[name]])),
+    longestFaultMs: 7_000,
+    longestCalmMs: 4_000,
+    overlap: 0.3,
+    log: console.log,
+  });
+  console.log(summary);
+  for (const [promise, found] of Object.entries(violations)) {
+    console.log([`${promise}: ${found.length} violations`, ...found.slice(0, 10)].join('\n  '));
+    if (found.length > 0) process.exitCode = 1;
+  }
+} finally {
+  if (values.save) save(values.save, world);
+  await cleanUp();
+}

@@ -1,0 +1,96 @@
+import {
+  COMMIT,
+  eventually,
+  LOOPBACK,
+  startRedis,
+  type Daemon,
+  type TcpProxy,
+} from '../support/index.js';
+import type { Node, World } from './world.js';
+
+export interface Strike {
+  world: World;
+  /** The instance that suffers, where only one does. */
+  node: Node;
+  /** Waits for as long as the schedule lets the fault last. */
+  linger(): Promise<void>;
+}
+
+/** Breaks something and mends it. Faults whose names begin with the same word never overlap. */
+export type Faults = Record<string, (strike: Strike) => Promise<unknown>>;
+
+export async function killed(daemon: Daemon, { linger }: Strike): Promise<void> {
+  await daemon.kill();
+  await linger();
+  await daemon.start();
+}
+
+export async function frozen(daemon: Daemon, { linger }: Strike): Promise<void> {
+  daemon.freeze();
+  await linger();
+  daemon.thaw();
+}
+
+const wire =
+  (name: 'toRedis' | 'toDatabase', sabotage: (proxy: TcpProxy) => unknown) =>
+  async ({ node, linger }: Strike) => {
+    sabotage(node[name]);
+    await linger();
+    node[name].restore();
+  };
+
+const outage = (fault: (strike: Strike) => Promise<unknown>) => (strike: Strike) =>
+  strike.world.main.history.outage(strike.node.name, () => fault(strike));
+
+export const faults: Faults = {
+  'redis-killed': (strike) => killed(strike.world.redis, strike),
+  'redis-frozen': (strike) => frozen(strike.world.redis, strike),
+  'redis-cut-off': wire('toRedis', (proxy) => proxy.blackHole()),
+  'redis-messages-lost': wire('toRedis', (proxy) => proxy.blackHole(/subscribe/i)),
+
+  'redis-flushed': async ({ world, linger }) => {
+    await world.redis.call('FLUSHALL');
+    await world.redis.call('SCRIPT', 'FLUSH');
+    await linger();
+  },
+
+  'redis-rolled-back': async ({ world, linger }) => {
+    await world.redis.call('SAVE');
+    await linger();
+    await world.redis.kill();
+    await world.redis.start();
+  },
+
+  // At its worst: the replica lags, and for a while one instance alone uses it, as a second master.
+  'redis-failed-over': async ({ world, node, linger }) => {
+    const replica = await startRedis(['--replicaof', LOOPBACK, String(world.redis.port)]);
+    await eventually(() => replica.reports('master_link_status:up', 'INFO', 'replication'));
+    await replica.call('REPLICAOF', 'NO', 'ONE');
+    node.toRedis.redirect(replica.port);
+    await linger();
+    await world.redis.kill();
+    world.redis = replica;
+    for (const other of [...world.main.nodes, ...world.neighbour.nodes]) {
+      other.toRedis.redirect(replica.port);
+    }
+  },
+
+  'instance-killed': outage((strike) => killed(strike.node.instance, strike)),
+  'instance-frozen': outage((strike) => frozen(strike.node.instance, strike)),
+
+  'instance-frozen-in-transaction': outage(async (strike) => {
+    const commit = strike.node.toDatabase.holdRequest(COMMIT);
+    await Promise.race([commit.reached, strike.linger()]);
+    await frozen(strike.node.instance, strike);
+    commit.release();
+  }),
+
+  'instance-leaves-and-joins': outage(async ({ node }) => {
+    await node.instance.stop();
+    await node.instance.start();
+  }),
+
+  'mysql-restarted': (strike) => killed(strike.world.mysql, strike),
+  'mysql-cut-off': wire('toDatabase', (proxy) => proxy.blackHole()),
+  'mysql-commit-reply-lost': wire('toDatabase', (proxy) => proxy.dropReply(COMMIT)),
+};

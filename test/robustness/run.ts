@@ -1,0 +1,90 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sql } from '../support/index.js';
+import { checkDeadlines, isAnswer, unexcused } from './checkers/deadlines.js';
+import { checkDurable } from './checkers/durable.js';
+import { checkFresh } from './checkers/fresh.js';
+import { checkOnce } from './checkers/once.js';
+import type { Faults } from './faults.js';
+import type { History } from './history.js';
+import { planRound, type Pace, type Step } from './schedule.js';
+import { Workload, type Site } from './workload.js';
+import type { World } from './world.js';
+
+export interface RunOptions extends Pace {
+  seed: string;
+  faults: Faults;
+  /** Whole rounds of faults run until the main deployment has answered this many requests. */
+  operations: number;
+  /** Added to each deadline, for a machine that is busy with other work. */
+  graceMs?: number;
+  log?: (line: string) => void;
+}
+
+/** Runs clients against the world while faults strike, then checks each promise. */
+export async function runChaos(world: World, options: RunOptions) {
+  const { seed, faults, operations, graceMs, log } = options;
+  const workloads = [world.main, world.neighbour].map((site) => new Workload(site, seed));
+  const [main] = workloads;
+  try {
+    await world.recovered();
+    await Promise.all(workloads.map((workload) => workload.start()));
+    for (let round = 0; round === 0 || main.answered < operations; round++) {
+      for (const step of planRound(seed, round, Object.keys(faults), options)) {
+        const names = step.strikes.map(({ fault }) => fault).join(' + ');
+        log?.(
+          `${performance.now().toFixed(0)} ms, ${main.answered} answered: ${names} for ${step.lastsMs} ms`,
+        );
+        await perform(step, world, faults);
+      }
+      await sleep(100); // A round may have no faults.
+    }
+  } finally {
+    await Promise.all(workloads.map((workload) => workload.stop()));
+  }
+
+  await world.mysql.kill();
+  await world.mysql.start();
+  const histories = await Promise.all([world.main, world.neighbour].map(withStoredRows));
+  return {
+    violations: {
+      fresh: histories.flatMap(checkFresh),
+      durable: histories.flatMap(checkDurable),
+      once: histories.flatMap(checkOnce),
+      deadlines: histories.flatMap((history) => checkDeadlines(history, graceMs)),
+    },
+    summary: summarise(world.main.history),
+  };
+}
+
+async function perform({ strikes, lastsMs, calmMs }: Step, world: World, faults: Faults) {
+  const { nodes } = world.main;
+  const linger = () => sleep(lastsMs);
+  await Promise.all(
+    strikes.map(({ fault, victim }) =>
+      faults[fault]({ world, node: nodes[victim % nodes.length], linger }),
+    ),
+  );
+  await world.recovered();
+  await sleep(calmMs);
+}
+
+async function withStoredRows({ databaseUrl, history }: Site): Promise<History> {
+  for (const row of await sql(databaseUrl, 'SELECT info_key, info_num FROM num_info')) {
+    history.stored[String(row.info_key)] = Number(row.info_num);
+  }
+  return history;
+}
+
+function summarise(history: History) {
+  const endings: Record<string, number> = {};
+  for (const exchange of history.exchanges) {
+    const { kind, level, code } = exchange;
+    const ending = `${kind} ${isAnswer(exchange) ? (level ?? 'answered') : code}`;
+    endings[ending] = (endings[ending] ?? 0) + 1;
+  }
+  const slowestMs = { read: 0, write: 0 };
+  for (const { kind, start, end } of unexcused(history)) {
+    slowestMs[kind] = Math.max(slowestMs[kind], Math.ceil(end - start));
+  }
+  return { checked: history.exchanges.filter(isAnswer).length, endings, slowestMs };
+}

@@ -1,0 +1,81 @@
+import {
+  HttpClient,
+  startInstance,
+  startMysql,
+  startProxy,
+  startRedis,
+  untilLeased,
+  type Engine,
+  type Instance,
+  type MysqlServer,
+  type RedisServer,
+  type TcpProxy,
+} from '../support/index.js';
+import { History } from './history.js';
+import type { Site, Target } from './workload.js';
+
+/** An instance, with its own wires to the database and to Redis. */
+export interface Node extends Target {
+  instance: Instance;
+  toDatabase: TcpProxy;
+  toRedis: TcpProxy;
+}
+
+export interface Deployment extends Site {
+  nodes: Node[];
+}
+
+export interface World {
+  mysql: MysqlServer;
+  redis: RedisServer;
+  main: Deployment;
+  /** Has its own database, but the same Redis, keys and ids. */
+  neighbour: Deployment;
+  /** Resolves once all have recovered, so that the next fault strikes holders of leases. */
+  recovered(): Promise<unknown>;
+}
+
+export interface WorldOptions {
+  engine?: Engine;
+  /** The built file that instances run. */
+  entry?: string;
+}
+
+export async function startWorld({ engine, entry }: WorldOptions = {}): Promise<World> {
+  const [mysql, redis] = await Promise.all([startMysql(engine), startRedis()]);
+
+  async function startNode(name: string, databaseUrl: string): Promise<Node> {
+    const [toDatabase, toRedis] = [await startProxy(databaseUrl), await startProxy(redis.url)];
+    const env = { DATABASE_URL: toDatabase.url, REDIS_URL: toRedis.url };
+    const instance = await startInstance(env, { entry });
+    // No request may wait for a connection: that would count against the instance's deadline.
+    const http = new HttpClient(instance.url, { connections: Infinity });
+    return { name, http, instance, toDatabase, toRedis };
+  }
+
+  async function deploy(names: string[], readers: number, writers: number): Promise<Deployment> {
+    const databaseUrl = await mysql.createDatabase();
+    const nodes = await Promise.all(names.map((name) => startNode(name, databaseUrl)));
+    return {
+      databaseUrl,
+      nodes,
+      history: new History(),
+      readTargets: nodes,
+      writeTargets: nodes,
+      clientsPerTarget: { readers, writers },
+    };
+  }
+
+  const [main, neighbour] = await Promise.all([
+    deploy(['a', 'b', 'c'], 6, 2),
+    deploy(['neighbour'], 1, 1),
+  ]);
+  const leased = ({ nodes }: Deployment) => untilLeased(...nodes.map((node) => node.instance));
+  return {
+    mysql,
+    redis,
+    main,
+    neighbour,
+    recovered: () => Promise.all([main, neighbour].map(leased)),
+  };
+}
