@@ -23,6 +23,11 @@ export interface ClientOptions {
   timeoutMs?: number;
 }
 
+function encode(body: unknown): string | Buffer | undefined {
+  if (typeof body === 'string' || Buffer.isBuffer(body)) return body;
+  return body === undefined ? undefined : JSON.stringify(body);
+}
+
 /** A keep-alive client. It sends paths, strings and buffers untouched, and other bodies as JSON. */
 export class HttpClient {
   private readonly agent: Agent;
@@ -62,8 +67,7 @@ export class HttpClient {
 
   /** Resolves at the response's headers, for a test that reads a stream. */
   open(method: string, path: string, body?: unknown, headers?: Headers): Promise<IncomingMessage> {
-    const isRaw = body === undefined || typeof body === 'string' || Buffer.isBuffer(body);
-    const payload = isRaw ? body : JSON.stringify(body);
+    const payload = encode(body);
     const outgoing = request(this.url, {
       method,
       path,

@@ -5,8 +5,8 @@ import { freePort, LOOPBACK } from './ports.js';
 
 const OPENING_CHARS = 4096;
 
-/** Matches SQL's COMMIT, and not READ COMMITTED. */
-export const COMMIT = /COMMIT(?!TED)/;
+/** Matches the COMMIT of a write, which travels with its log entry, and not that of a heartbeat. */
+export const COMMIT = /INTO change_log.*COMMIT/s;
 
 /** Traffic that is being held back. */
 export interface Gate {
