@@ -1,0 +1,5 @@
+import { Settings } from './src/config/index.js';
+import { migrationSource } from './src/database/index.js';
+
+/** For the TypeORM CLI, after a build: `npx typeorm -d dist/ormconfig.js migration:show`. */
+export default migrationSource(new Settings().database);

@@ -1,0 +1,72 @@
+import { isBoolean, isIn, isInt } from 'class-validator';
+import { checked, type Rule } from './validation.js';
+
+const DECIMAL = /^\s*[+-]?\d{1,40}\s*$/;
+const CONTROL = /\p{Cc}/u;
+
+export const MAX_TEXT_LENGTH = 255;
+
+export const fitsInt64 = (value: bigint) => BigInt.asIntN(64, value) === value;
+
+const isDecimal = (value: unknown): value is string =>
+  typeof value === 'string' && DECIMAL.test(value);
+
+export const int64: Rule = {
+  expects: 'a whole number from -9223372036854775808 to 9223372036854775807',
+  coerce: (value) =>
+    isDecimal(value) || Number.isSafeInteger(value) ? BigInt(value as string | number) : value,
+  accepts: (value) => typeof value === 'bigint' && fitsInt64(value),
+  schema: { type: 'integer', format: 'int64' },
+};
+
+export const integer = (minimum: number, maximum: number): Rule => ({
+  expects: `a whole number from ${String(minimum)} to ${String(maximum)}`,
+  coerce: (value) => (isDecimal(value) ? Number(value) : value),
+  accepts: (value) => isInt(value) && (value as number) >= minimum && (value as number) <= maximum,
+  schema: { type: 'integer', minimum, maximum },
+});
+
+export const flag: Rule = {
+  expects: 'true or false',
+  accepts: isBoolean,
+  schema: { type: 'boolean' },
+};
+
+export const oneOf = (choices: readonly string[]): Rule => ({
+  expects: `one of ${choices.join(', ')}`,
+  accepts: (value) => isIn(value, choices),
+  schema: { type: 'string', enum: [...choices] },
+});
+
+/** Length is in code points, as the database counts it. */
+function isText(value: unknown): value is string {
+  if (typeof value !== 'string' || value.length > 2 * MAX_TEXT_LENGTH) return false;
+  const fits = value.length <= MAX_TEXT_LENGTH || Array.from(value).length <= MAX_TEXT_LENGTH;
+  return fits && value.isWellFormed();
+}
+
+export const text: Rule = {
+  expects: `well-formed text of at most ${String(MAX_TEXT_LENGTH)} characters`,
+  accepts: isText,
+  schema: { type: 'string', maxLength: MAX_TEXT_LENGTH },
+};
+
+/** A name that can stand in a URL's path, where clients would resolve "." and "..". */
+export const identifier: Rule = {
+  expects: `well-formed text of 1 to ${String(MAX_TEXT_LENGTH)} characters, with no control character, and not "." or ".."`,
+  accepts: (value) =>
+    isText(value) && value !== '' && value !== '.' && value !== '..' && !CONTROL.test(value),
+  schema: { type: 'string', minLength: 1, maxLength: MAX_TEXT_LENGTH },
+};
+
+/** A lone item counts as a list of one, which is how a query string gives it. */
+export const listOf = (item: Rule, maxItems: number): Rule => ({
+  expects: `a list of 1 to ${String(maxItems)} items`,
+  coerce(value, path) {
+    const items: unknown = typeof value === 'string' ? [value] : value;
+    if (!Array.isArray(items) || items.length > maxItems) return items;
+    return Array.from(items, (each, index) => checked(item, `${path}[${String(index)}]`, each));
+  },
+  accepts: (value) => Array.isArray(value) && value.length > 0 && value.length <= maxItems,
+  schema: { type: 'array', items: item.schema as object, minItems: 1, maxItems },
+});

@@ -1,0 +1,55 @@
+import { isIP } from 'node:net';
+
+// A parser's message completes "<SETTING> ...". It never repeats the value, which may be a secret.
+
+export const SCOPES = ['read', 'write', 'admin'] as const;
+export type Scope = (typeof SCOPES)[number];
+
+export interface ApiKey {
+  scope: Scope;
+  secret: string;
+}
+
+export const wholeNumber = (min: number, max: number) => (text: string) => {
+  if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+  throw new Error(`must be a whole number from ${String(min)} to ${String(max)}`);
+};
+
+export const choice =
+  <Choice extends string>(choices: readonly Choice[]) =>
+  (text: string): Choice => {
+    const found = choices.find((each) => each === text.toLowerCase());
+    if (found === undefined) throw new Error(`must be one of ${choices.join(', ')}`);
+    return found;
+  };
+
+export const commaList = (text: string) =>
+  text
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean);
+
+export function hostName(text: string): string {
+  const host = text.replace(/^\[(.*)\]$/, '$1').toLowerCase();
+  if (isIP(host) || /^[a-z\d]([a-z\d.-]*[a-z\d])?$/.test(host)) return host;
+  throw new Error('must be an IP address or a host name, with no port');
+}
+
+export const isLoopback = (host: string) =>
+  host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
+
+export function apiKeys(text: string): ApiKey[] {
+  const keys = commaList(text).map((item, index) => {
+    const [, name, secret] = /^(\w+)\s*:\s*([!-~]+)$/.exec(item) ?? [];
+    const scope = SCOPES.find((each) => each === name?.toLowerCase());
+    if (scope && secret) return { scope, secret };
+    throw new Error(
+      `item ${String(index + 1)} must be scope:secret, with a scope of ${SCOPES.join(', ')} and a secret of visible ASCII characters`,
+    );
+  });
+  if (keys.length === 0) throw new Error('must hold at least one scope:secret');
+  if (new Set(keys.map((key) => key.secret)).size < keys.length) {
+    throw new Error('must not hold the same secret twice');
+  }
+  return keys;
+}

@@ -1,0 +1,66 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { parse } from 'dotenv';
+import { messageOf } from '../common/index.js';
+import { apiKeys, choice, hostName, isLoopback, wholeNumber, type ApiKey } from './parsers.js';
+import { databaseUrl, redisUrl, type DatabaseLocation, type RedisLocation } from './urls.js';
+
+export type Environment = Record<string, string | undefined>;
+
+/** A reason not to start that the operator can act on. It is shown without a stack trace. */
+export class StartError extends Error {}
+
+const YEAR_SECONDS = 365 * 86_400;
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+
+export class Settings {
+  readonly host: string;
+  readonly port: number;
+  readonly grpcPort?: number;
+  readonly database: DatabaseLocation;
+  readonly redis?: RedisLocation;
+  readonly cacheTtlMs: number;
+  readonly cacheMemoryBytes: number;
+  readonly idempotencyTtlMs: number;
+  readonly apiKeys: ApiKey[];
+  readonly logLevel: (typeof LOG_LEVELS)[number];
+
+  constructor(env: Environment = environment()) {
+    const read = <T>(name: string, parser: (text: string) => T): T | undefined => {
+      const text = env[name]?.trim();
+      try {
+        return text ? parser(text) : undefined;
+      } catch (error) {
+        throw new StartError(`${name} ${messageOf(error)}`);
+      }
+    };
+    const seconds = wholeNumber(1, YEAR_SECONDS);
+
+    this.host = read('HOST', hostName) ?? '127.0.0.1';
+    this.port = read('PORT', wholeNumber(0, 65_535)) ?? 9888;
+    this.grpcPort = read('GRPC_PORT', wholeNumber(1, 65_535));
+    this.database = read('DATABASE_URL', databaseUrl) ?? databaseUrl('sqlite:./data/numinfo.db');
+    this.redis = read('REDIS_URL', redisUrl);
+    this.cacheTtlMs = (read('CACHE_TTL_SECONDS', seconds) ?? 300) * 1000;
+    this.cacheMemoryBytes = (read('CACHE_MEMORY_MB', wholeNumber(1, 65_536)) ?? 96) * 2 ** 20;
+    this.idempotencyTtlMs = (read('IDEMPOTENCY_TTL_SECONDS', seconds) ?? 86_400) * 1000;
+    this.apiKeys = read('API_KEYS', apiKeys) ?? [];
+    this.logLevel = read('LOG_LEVEL', choice(LOG_LEVELS)) ?? 'info';
+
+    if (!isLoopback(this.host) && this.apiKeys.length === 0) {
+      throw new StartError(
+        'HOST is not a loopback address, so API_KEYS must be set, such as API_KEYS=admin:<a long random secret>',
+      );
+    }
+  }
+}
+
+/** The process's environment, over `.env` in the working directory. */
+function environment(): Environment {
+  if (!existsSync('.env')) return process.env;
+  try {
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync('.env'));
+    return { ...parse(text), ...process.env };
+  } catch (error) {
+    throw new StartError(`.env must be a readable file saved as UTF-8: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,91 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DataSource, MigrationExecutor, type MigrationInterface, type QueryRunner } from 'typeorm';
+import { messageOf } from '../common/index.js';
+import { StartError, type DatabaseLocation } from '../config/index.js';
+import { dataSourceOptions } from './data-sources.js';
+import { MIGRATIONS, OWN_TABLE } from './migrations/index.js';
+
+export type Migration = new () => MigrationInterface;
+
+const MIGRATIONS_TABLE = 'numinfo_migrations';
+const WAIT_SECONDS = 600;
+
+export function migrationSource(location: DatabaseLocation, others: Migration[] = []): DataSource {
+  return new DataSource({
+    ...dataSourceOptions(location, WAIT_SECONDS),
+    migrations: [...MIGRATIONS, ...others],
+    migrationsTableName: MIGRATIONS_TABLE,
+  });
+}
+
+/** Brings the schema up to date and returns the names of the migrations that it ran. */
+export function migrate(location: DatabaseLocation, others: Migration[] = []): Promise<string[]> {
+  return withSchemaLock(migrationSource(location, others), async (runner) => {
+    if (await holdsForeignTable(runner)) {
+      throw new StartError(
+        'The database holds a num_info table that NumInfo did not make, and it was left as it is. Run `numinfo migrate --check` to see whether it can be adopted.',
+      );
+    }
+    const ran = await new MigrationExecutor(runner.dataSource, runner).executePendingMigrations();
+    return ran.map(({ name }) => name);
+  });
+}
+
+/** Connects, and runs `work` while no other process can change the schema. */
+export async function withSchemaLock<T>(
+  source: DataSource,
+  work: (runner: QueryRunner) => Promise<T>,
+): Promise<T> {
+  await source.initialize().catch((error: unknown) => {
+    throw new StartError(`Cannot open the database (DATABASE_URL): ${messageOf(error)}`);
+  });
+  const runner = source.createQueryRunner();
+  try {
+    await (source.options.type === 'mysql' ? lockMysql(runner) : lockSqlite(runner));
+    const result = await work(runner);
+    if (runner.isTransactionActive) await runner.commitTransaction();
+    return result;
+  } finally {
+    // Closing the connection frees either lock.
+    await runner.release();
+    await source.destroy();
+  }
+}
+
+export async function holdsForeignTable(runner: QueryRunner): Promise<boolean> {
+  if (runner.dataSource.options.type !== 'mysql') {
+    return (await runner.hasTable('num_info')) && !(await runner.hasTable(MIGRATIONS_TABLE));
+  }
+  const tables = (await runner.query(
+    `SELECT table_comment AS comment FROM information_schema.tables
+     WHERE table_schema = DATABASE() AND table_name = 'num_info'`,
+  )) as { comment: string }[];
+  return tables.some(({ comment }) => comment !== OWN_TABLE);
+}
+
+async function lockMysql(runner: QueryRunner): Promise<void> {
+  const [row] = (await runner.query(
+    `SELECT GET_LOCK(CONCAT('numinfo:', CRC32(DATABASE())), ?) AS locked`,
+    [WAIT_SECONDS],
+  )) as { locked: unknown }[];
+  if (Number(row?.locked) !== 1) throw new StartError('Another instance is still migrating.');
+}
+
+async function lockSqlite(runner: QueryRunner): Promise<void> {
+  // Two processes that switch a new file to WAL at once fail without waiting for each other.
+  for (let attempt = 1; ; attempt++) {
+    try {
+      await runner.query('PRAGMA journal_mode = WAL');
+      break;
+    } catch (error) {
+      if (attempt === 20 || !messageOf(error).includes('locked')) {
+        throw new StartError(`Cannot open the database (DATABASE_URL): ${messageOf(error)}`);
+      }
+      await sleep(Math.random() * 100);
+    }
+  }
+  // TypeORM's BEGIN takes no lock until the first write, so make one that changes nothing.
+  const [row] = (await runner.query('PRAGMA user_version')) as { user_version: number }[];
+  await runner.startTransaction();
+  await runner.query(`PRAGMA user_version = ${String(row?.user_version)}`);
+}

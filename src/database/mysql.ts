@@ -1,0 +1,193 @@
+import mysql, { type Pool, type PoolConnection, type PoolOptions, type QueryError } from 'mysql2';
+import { withDeadline } from '../common/index.js';
+import type { MysqlLocation } from '../config/index.js';
+import {
+  DatabaseFault,
+  LOCK_WAIT_SECONDS,
+  READ_DEADLINE_MS,
+  TRANSACTION_DEADLINE_MS,
+  type Connections,
+  type FaultKind,
+  type Results,
+  type Transaction,
+} from './connections.js';
+import { sql, type Sql } from './sql.js';
+
+/** The server drops a session that idles in a transaction, or a frozen instance keeps its locks. */
+export const LIMIT_IDLING = sql`SET wait_timeout = 3`;
+export const ALLOW_IDLING = sql`SET wait_timeout = DEFAULT`;
+
+const BEGIN = [LIMIT_IDLING, sql`START TRANSACTION`];
+const COMMIT = [sql`COMMIT`, ALLOW_IDLING];
+const ROLLBACK = [sql`ROLLBACK`, ALLOW_IDLING];
+
+type Isolation = 'READ COMMITTED' | 'REPEATABLE READ';
+
+export function poolOptions({ host, port, user, password, database, tls }: MysqlLocation) {
+  return {
+    host,
+    port,
+    user,
+    password,
+    database,
+    ssl: tls && { ...tls, verifyIdentity: true },
+    charset: 'utf8mb4_general_ci',
+    connectTimeout: READ_DEADLINE_MS,
+    queueLimit: 1000,
+    trace: false,
+  } satisfies PoolOptions;
+}
+
+/** A pool whose sessions behave the same whatever the server's defaults are. */
+export function createPool(
+  options: PoolOptions,
+  isolation: Isolation,
+  lockWaitSeconds: number,
+): Pool {
+  const setup = [
+    // Values are escaped with backslashes, so NO_BACKSLASH_ESCAPES must be off.
+    `SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1,
+       completion_type = 0, net_read_timeout = 3, net_write_timeout = 3,
+       innodb_lock_wait_timeout = ${String(lockWaitSeconds)}, lock_wait_timeout = ${String(lockWaitSeconds)}`,
+    `SET SESSION TRANSACTION ISOLATION LEVEL ${isolation}`,
+  ];
+  return mysql.createPool(options).on('connection', (connection: PoolConnection) => {
+    for (const statement of setup) {
+      connection.query(statement, (error) => {
+        if (error) sever(connection);
+      });
+    }
+  });
+}
+
+/** Ends a connection whatever it is doing; all that waits on it fails. */
+export function sever(connection: PoolConnection): void {
+  // destroy() alone closes only our half, and leaves queued commands waiting.
+  const { stream } = connection as unknown as { stream: { destroy(error: Error): void } };
+  stream.destroy(new Error('the connection was given up'));
+}
+
+export class MysqlConnections implements Connections {
+  private readonly pool: Pool;
+
+  constructor(location: MysqlLocation, connectionLimit: number) {
+    const options = { connectionLimit, multipleStatements: true, supportBigNumbers: true };
+    const all = { ...poolOptions(location), ...options };
+    this.pool = createPool(all, 'READ COMMITTED', LOCK_WAIT_SECONDS);
+  }
+
+  read<Row>(statement: Sql): Promise<Row[]> {
+    return this.session(READ_DEADLINE_MS, async (session) => {
+      const [rows] = await session.send([statement]);
+      return rows as Row[];
+    });
+  }
+
+  transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    return this.session(TRANSACTION_DEADLINE_MS, async (session) => {
+      try {
+        return await work(session);
+      } finally {
+        await session.rollBackIfOpen();
+      }
+    });
+  }
+
+  async close(): Promise<void> {
+    const ended = this.pool.promise().end();
+    await withDeadline(ended, READ_DEADLINE_MS, () => new Error()).catch(() => undefined);
+  }
+
+  private session<T>(deadlineMs: number, use: (session: Session) => Promise<T>): Promise<T> {
+    const session = new Session();
+    const used = session
+      .open(this.pool)
+      .then(() => use(session))
+      .finally(() => {
+        session.release();
+      });
+    return withDeadline(used, deadlineMs, () => session.abandon());
+  }
+}
+
+class Session implements Transaction {
+  private connection?: PoolConnection;
+  private state: 'idle' | 'open' | 'committing' | 'abandoned' = 'idle';
+
+  open(pool: Pool): Promise<void> {
+    return new Promise((resolve, reject) => {
+      pool.getConnection((error, connection) => {
+        this.connection = connection;
+        if (error) reject(new DatabaseFault('unreachable', error));
+        else resolve();
+      });
+    });
+  }
+
+  run(statements: Sql[]): Promise<Results> {
+    return this.advance('open', statements);
+  }
+
+  async commit(statements: Sql[]): Promise<Results> {
+    const results = await this.advance('committing', [...statements, ...COMMIT]);
+    this.state = 'idle';
+    return results;
+  }
+
+  async rollBackIfOpen(): Promise<void> {
+    if (this.state === 'idle') return;
+    await this.send(ROLLBACK).catch(() => this.abandon());
+  }
+
+  send(statements: Sql[]): Promise<Results> {
+    const { connection } = this;
+    return new Promise((resolve, reject) => {
+      if (!connection || this.state === 'abandoned') throw new DatabaseFault('unreachable', 'late');
+      const script = statements.map(({ text, values }) => mysql.format(text, values)).join(';');
+      connection.query(script, (error, results) => {
+        if (error) reject(this.fault(error));
+        else resolve((statements.length === 1 ? [results] : results) as Results);
+      });
+    });
+  }
+
+  abandon(): DatabaseFault {
+    const kind = this.state === 'committing' ? 'unknown' : 'unreachable';
+    this.state = 'abandoned';
+    if (this.connection) {
+      sever(this.connection);
+      this.connection.destroy();
+    }
+    this.connection = undefined;
+    return new DatabaseFault(kind, 'the database did not answer in time');
+  }
+
+  release(): void {
+    this.connection?.release();
+  }
+
+  private async advance(state: 'open' | 'committing', statements: Sql[]): Promise<Results> {
+    const opening = this.state === 'idle' ? BEGIN : [];
+    if (this.state !== 'abandoned') this.state = state;
+    return (await this.send([...opening, ...statements])).slice(opening.length);
+  }
+
+  private fault(error: QueryError): DatabaseFault {
+    const refusal = refusalOf(error);
+    if (refusal && this.state === 'committing') this.state = 'open';
+    const silence = this.state === 'committing' ? 'unknown' : 'unreachable';
+    return new DatabaseFault(refusal ?? silence, error);
+  }
+}
+
+const ER_LOCK_WAIT_TIMEOUT = 1205;
+const CONFLICTS = [1062, 1213]; // duplicate key, deadlock
+const READ_ONLY_OR_FULL = [1114, 1290, 1792, 1836];
+
+/** Only errors that are known to stop a script before its COMMIT count as sure. */
+function refusalOf({ errno = 0, sqlState = '' }: QueryError): FaultKind | undefined {
+  if (errno === ER_LOCK_WAIT_TIMEOUT) return 'locked';
+  if (CONFLICTS.includes(errno)) return 'conflict';
+  if (READ_ONLY_OR_FULL.includes(errno)) return 'unreachable';
+  return /^(2[123]|4[25])/.test(sqlState) ? 'rejected' : undefined;
+}

@@ -1,0 +1,3 @@
+export * from './connect.js';
+export * from './redis.module.js';
+export * from './redis.service.js';

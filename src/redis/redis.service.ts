@@ -1,0 +1,56 @@
+import { once } from 'node:events';
+import { Injectable, Logger, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
+import { circuitBreaker, CircuitState, ConsecutiveBreaker, handleWhen } from 'cockatiel';
+import { Settings } from '../config/index.js';
+import { connect, type RedisClient } from './connect.js';
+
+const START_WAIT_MS = 1000;
+
+/** The one client for commands, behind a breaker. `client` is absent without REDIS_URL. */
+@Injectable()
+export class RedisService implements OnModuleInit, OnApplicationShutdown {
+  readonly client?: RedisClient;
+
+  private readonly logger = new Logger('Redis');
+  private down = false;
+  // An error reply comes from a server that works.
+  private readonly breaker = circuitBreaker(
+    handleWhen((error) => error.name !== 'ReplyError'),
+    { halfOpenAfter: 1000, breaker: new ConsecutiveBreaker(5) },
+  );
+
+  constructor(settings: Settings) {
+    this.client = settings.redis && connect(settings.redis);
+    this.client?.on('error', (error: Error) => {
+      if (!this.down) this.logger.warn(`Serving without Redis: ${error.message}`);
+      this.down = true;
+    });
+    this.client?.on('ready', () => {
+      if (this.down) this.logger.log('Redis is back');
+      this.down = false;
+    });
+  }
+
+  get breakerState(): 'closed' | 'open' | 'none' {
+    if (!this.client) return 'none';
+    return this.breaker.state === CircuitState.Closed ? 'closed' : 'open';
+  }
+
+  /** Runs commands, or throws at once while Redis is known to be failing. */
+  run<T>(commands: (client: RedisClient) => Promise<T>): Promise<T> {
+    const { client } = this;
+    if (!client) return Promise.reject(new Error('REDIS_URL is not set'));
+    return this.breaker.execute(() => commands(client));
+  }
+
+  /** Gives Redis a moment, so that the first requests can use it. The start never depends on it. */
+  async onModuleInit(): Promise<void> {
+    if (!this.client || this.client.status === 'ready' || this.down) return;
+    const signal = AbortSignal.timeout(START_WAIT_MS);
+    await once(this.client, 'ready', { signal }).catch(() => undefined);
+  }
+
+  onApplicationShutdown(): void {
+    this.client?.disconnect();
+  }
+}
