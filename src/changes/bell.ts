@@ -1,0 +1,82 @@
+import { EventEmitter } from 'node:events';
+import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
+import { Settings } from '../config/index.js';
+import { Database } from '../database/index.js';
+import { connect, RedisService, type RedisClient } from '../redis/index.js';
+import { randomId, type Stamp } from './tags.js';
+
+/** "This member has applied this entry." It also prompts whoever is behind to poll. */
+export interface Ring extends Stamp {
+  /** 0 from an instance that holds no lease. */
+  member: number;
+  /** Set when a member has left, which prompts everyone to poll. */
+  left?: boolean;
+}
+
+const REDIAL_MS = 2000;
+
+/** Redis pub/sub between instances. A lost ring costs time, never freshness. */
+@Injectable()
+export class Bell
+  extends EventEmitter<{ ring: [Ring]; echo: [] }>
+  implements OnApplicationShutdown
+{
+  private readonly self = randomId();
+  private readonly channel: string;
+  private subscriber?: RedisClient;
+  private dialledMs = -Infinity;
+  private echoedMs = -Infinity;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly redis: RedisService,
+    private readonly database: Database,
+  ) {
+    super();
+    this.channel = `${database.namespace}:bell`;
+  }
+
+  /** Whether our own rings come back. A socket can look open and carry nothing. */
+  get works(): boolean {
+    return performance.now() - this.echoedMs < this.database.leaseMs;
+  }
+
+  ring({ member, revision, token, left = false }: Ring): void {
+    const message = [this.self, member, revision, token, Number(left)].join(' ');
+    this.redis.client?.publish(this.channel, message).catch(() => undefined);
+  }
+
+  /** Subscribes afresh if the bell has long been silent. */
+  redial(): void {
+    const lastSignMs = Math.max(this.echoedMs, this.dialledMs);
+    if (!this.settings.redis || performance.now() - lastSignMs < REDIAL_MS) return;
+    this.dialledMs = performance.now();
+    this.subscriber?.disconnect();
+    const subscriber = (this.subscriber = connect(this.settings.redis));
+    // The command client reports outages.
+    subscriber.on('error', () => undefined);
+    subscriber.on('ready', () => {
+      const test = () => {
+        this.ring({ member: 0, revision: 0, token: 0 });
+      };
+      subscriber.subscribe(this.channel).then(test, () => undefined);
+    });
+    subscriber.on('message', (_: string, message: string) => {
+      this.hear(message);
+    });
+  }
+
+  onApplicationShutdown(): void {
+    this.subscriber?.disconnect();
+  }
+
+  private hear(message: string): void {
+    const [from, member = 0, revision = 0, token = 0, left] = message.split(' ').map(Number);
+    if (from === this.self) {
+      this.echoedMs = performance.now();
+      this.emit('echo');
+    } else {
+      this.emit('ring', { member, revision, token, left: left === 1 });
+    }
+  }
+}

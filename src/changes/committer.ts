@@ -1,0 +1,81 @@
+import { Injectable } from '@nestjs/common';
+import { Problem } from '../common/index.js';
+import { Database, DatabaseFault, type Sql, type Transaction } from '../database/index.js';
+import { Acknowledgements } from './acknowledgements.js';
+import { ChangeLog } from './change-log.js';
+import { Follower } from './follower.js';
+import { randomId, type Stamp, type Tag } from './tags.js';
+
+/** How a transaction ends. */
+export interface Plan<Result> {
+  result: Result;
+  /** Sent in one round trip with the log entry and the COMMIT. */
+  statements: Sql[];
+  /** With none, the log gets no entry. */
+  tags: ReadonlySet<Tag>;
+  /** Called once this instance has applied the entry. */
+  onApplied?(stamp: Stamp): void;
+}
+
+export interface Committed<Result> {
+  result: Result;
+  /** The result must not be shown before this resolves. The next commit need not wait. */
+  acknowledged: Promise<void>;
+}
+
+/** Commits data and its log entry together. */
+@Injectable()
+export class Committer {
+  constructor(
+    private readonly database: Database,
+    private readonly log: ChangeLog,
+    private readonly follower: Follower,
+    private readonly acknowledgements: Acknowledgements,
+  ) {}
+
+  async commit<Result>(
+    work: (transaction: Transaction) => Promise<Plan<Result>>,
+  ): Promise<Committed<Result>> {
+    const token = randomId();
+    const before = this.follower.applied.revision;
+    const plan = await this.database.writes.transaction(async (transaction) => {
+      const planned = await work(transaction);
+      const entry = planned.tags.size > 0 ? this.log.append(token, planned.tags) : [];
+      await transaction.commit([...planned.statements, ...entry]);
+      return planned;
+    });
+    const acknowledged = this.acknowledgements.settle(() => {
+      const stamp = this.follower.history.find(token, before);
+      if (stamp) plan.onApplied?.(stamp);
+    });
+    return { result: plan.result, acknowledged };
+  }
+
+  /** Makes every level on every instance forget what depends on these tags. */
+  async invalidate(tags: Tag[]): Promise<void> {
+    const plan = { result: undefined, statements: [], tags: new Set(tags) };
+    const { acknowledged } = await this.commit(() => Promise.resolve(plan)).catch(
+      (error: unknown) => {
+        throw writeFailure(error);
+      },
+    );
+    await acknowledged;
+  }
+}
+
+/** What the caller of a failed write is told. */
+export function writeFailure(cause: unknown): unknown {
+  if (!(cause instanceof DatabaseFault)) return cause;
+  if (cause.kind === 'unknown') {
+    const detail =
+      'The database did not confirm the commit, so the write may or may not have been applied. A retry with the same Idempotency-Key is safe.';
+    return new Problem('outcome_unknown', detail, {}, { cause });
+  }
+  const reason = {
+    unreachable: 'The database is unavailable',
+    locked: 'A row is locked by another transaction',
+    conflict: 'The write kept colliding with others',
+    rejected: 'The database refused the write',
+  }[cause.kind];
+  return new Problem('not_applied', `${reason}; nothing was changed.`, {}, { cause });
+}
