@@ -1,0 +1,3 @@
+export * from './access.js';
+export * from './access.module.js';
+export * from './route-scope.js';

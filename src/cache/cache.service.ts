@@ -1,0 +1,137 @@
+import { Injectable } from '@nestjs/common';
+import { QueryFailedError } from 'typeorm';
+import { Follower, Membership, type Stamp } from '../changes/index.js';
+import { Problem, withDeadline } from '../common/index.js';
+import { Settings } from '../config/index.js';
+import { DatabaseFault } from '../database/index.js';
+import { MemoryLevel } from './memory-level.js';
+import type { Entry, Query, Read } from './query.js';
+import { RedisLevel } from './redis-level.js';
+
+const READ_DEADLINE_MS = 4500;
+const MAX_FLIGHTS = 10_000;
+const ABSENCE_TTL_MS = 30_000;
+const TTL_JITTER = 0.1;
+const REFRESH_SHARE = 0.8;
+
+/** A finished load, whose value is right for every read that needs no more than `asOf`. */
+interface Landing extends Read<unknown> {
+  asOf: Stamp;
+}
+
+/** Reads through memory, Redis and the database, and never returns a stale value. */
+@Injectable()
+export class CacheService {
+  private readonly flights = new Map<string, Promise<Landing>>();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly follower: Follower,
+    private readonly membership: Membership,
+    private readonly memory: MemoryLevel,
+    private readonly redis: RedisLevel,
+  ) {}
+
+  /** A hit that needs no I/O at all, if there is one. */
+  peek<Value>(query: Query<Value>): Read<Value> | undefined {
+    return this.membership.leased ? this.fromMemory(query) : undefined;
+  }
+
+  async read<Value>(query: Query<Value>): Promise<Read<Value>> {
+    try {
+      return this.peek(query) ?? (await withDeadline(this.fetch(query), READ_DEADLINE_MS, late));
+    } catch (error) {
+      throw isOutage(error) ? unavailable('The database is unavailable', error) : error;
+    }
+  }
+
+  /** Write-through: `value` is what the log entry `stamp` left. */
+  put<Value>(query: Query<Value>, value: Value, stamp: Stamp): void {
+    this.memory.set(query.key, this.entryOf(query, value, stamp, Date.now()));
+  }
+
+  private async fetch<Value>(query: Query<Value>): Promise<Read<Value>> {
+    if (!this.membership.leased) await this.follower.poll();
+    const needed = this.follower.applied.revision;
+    // A load that began too early is followed by one that did not, so this runs twice at most.
+    for (;;) {
+      const hit = this.fromMemory(query);
+      if (hit) return hit;
+      const landing = await this.flightOf(query);
+      const { asOf, entry } = landing;
+      const { history } = this.follower;
+      if (history.knows(asOf) && asOf.revision >= needed) return landing as Read<Value>;
+      if (history.isGood(asOf, entry.tags)) return landing as Read<Value>;
+    }
+  }
+
+  private fromMemory<Value>(query: Query<Value>): Read<Value> | undefined {
+    const now = Date.now();
+    const entry = this.memory.get(query.key, now) as Entry<Value> | undefined;
+    if (!entry) return undefined;
+    if (now > entry.refreshAt && !this.flights.has(query.key)) {
+      this.flightOf(query, entry.expiresAt).catch(() => undefined);
+    }
+    return { entry, level: 'memory' };
+  }
+
+  /** One load per key. A refresh wants an entry that outlives the one in memory. */
+  private flightOf(query: Query<unknown>, outlive = 0): Promise<Landing> {
+    let flight = this.flights.get(query.key);
+    if (flight) return flight;
+    if (this.flights.size >= MAX_FLIGHTS) {
+      return Promise.reject(unavailable('Too many reads are waiting for the database'));
+    }
+    flight = withDeadline(this.load(query, outlive), READ_DEADLINE_MS, late).finally(() =>
+      this.flights.delete(query.key),
+    );
+    this.flights.set(query.key, flight);
+    return flight;
+  }
+
+  private async load(query: Query<unknown>, outlive: number): Promise<Landing> {
+    const shared = await this.redis.get(query);
+    const { applied: asOf, history } = this.follower;
+    const now = Date.now();
+    if (shared && shared.expiresAt > Math.max(now, outlive)) {
+      if (history.isGood(shared.stamp, shared.tags)) {
+        this.memory.set(query.key, shared);
+        return { entry: shared, level: 'redis', asOf };
+      }
+    }
+    const entry = this.entryOf(query, await query.load(), asOf, now);
+    this.memory.set(query.key, entry);
+    if (this.follower.history.isGood(asOf, entry.tags)) this.redis.set(query.key, entry);
+    return { entry, level: 'database', asOf };
+  }
+
+  private entryOf<Value>(query: Query<Value>, value: Value, stamp: Stamp, now: number) {
+    const ownTtlMs = Math.min(query.ttlMs ?? Infinity, value === null ? ABSENCE_TTL_MS : Infinity);
+    const ttlMs = Math.min(ownTtlMs, this.settings.cacheTtlMs) * (1 - TTL_JITTER * Math.random());
+    return {
+      value,
+      stamp,
+      tags: query.tags,
+      refreshAt: now + Math.floor(ttlMs * REFRESH_SHARE),
+      expiresAt: now + Math.floor(ttlMs),
+      memo: undefined,
+    } satisfies Entry<Value>;
+  }
+}
+
+const unavailable = (reason: string, cause?: unknown) =>
+  new Problem('unavailable', `${reason}, so a fresh value cannot be given.`, {}, { cause });
+
+const late = () => unavailable('The database did not answer in time');
+
+/** A loader's own errors, such as a 404 or a mistake in its SQL, are the caller's to see. */
+function isOutage(error: unknown): boolean {
+  if (error instanceof DatabaseFault) return true;
+  if (error instanceof QueryFailedError) {
+    const { sqlState = '', code } = error.driverError as { sqlState?: string; code?: string };
+    return !/^(2[123]|42)/.test(sqlState) && code !== 'SQLITE_ERROR';
+  }
+  // TypeORM passes on mysql2's failures to connect as they are.
+  const { fatal, sqlState, message } = Object(error) as Record<string, unknown>;
+  return fatal === true || sqlState !== undefined || message === 'Queue limit reached.';
+}

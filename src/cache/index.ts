@@ -1,0 +1,6 @@
+export * from './cache.module.js';
+export * from './cache.service.js';
+export * from './cached-query.interceptor.js';
+export * from './memory-level.js';
+export type * from './query.js';
+export * from './staleness.js';

@@ -1,0 +1,66 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Injectable, type ExecutionContext } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { Settings, type Scope } from '../config/index.js';
+import { Bypass, sendProblem } from '../http/index.js';
+import { CacheService } from './cache.service.js';
+import type { Read } from './query.js';
+import { responseTo, type CachedRoute } from './response.js';
+
+const ROUTE_OVERHEAD_BYTES = 300;
+const MEMORY_SHARE = 1 / 2;
+
+interface KnownRoute extends CachedRoute {
+  scope: Scope;
+}
+
+/**
+ * Answers a URL that the interceptor has answered before, ahead of Fastify and Nest, whose
+ * routing and pipeline cost more than a hit does. It remembers the query, never the answer.
+ */
+@Injectable()
+export class Shortcut {
+  private readonly routes: LRUCache<string, KnownRoute>;
+
+  constructor(
+    settings: Settings,
+    private readonly cache: CacheService,
+    private readonly bypass: Bypass,
+  ) {
+    this.routes = new LRUCache({
+      maxSize: Math.floor(settings.cacheMemoryBytes * MEMORY_SHARE),
+      sizeCalculation: (_, url) => ROUTE_OVERHEAD_BYTES + 4 * url.length,
+    });
+    bypass.add('GET', (request, response) => this.take(request, response));
+  }
+
+  learn(url: string, { query, view }: CachedRoute, context: ExecutionContext): void {
+    const scope = this.bypass.scopeOf(context);
+    if (scope) this.routes.set(url, { query, view, scope });
+  }
+
+  private take(request: IncomingMessage, response: ServerResponse): boolean {
+    const route = this.routes.get(request.url ?? '');
+    const caller = route && this.bypass.admit(request, route.scope);
+    if (!caller) return false;
+
+    const send = (read: Read<unknown>) => {
+      const isPrivate = caller.key !== undefined;
+      const { status, headers, body } = responseTo(request.headers, route, read, isPrivate);
+      response.writeHead(status, headers).end(body);
+    };
+    const hit = this.cache.peek(route.query);
+    // Only sending an absence throws.
+    if (hit && hit.entry.value !== null) {
+      send(hit);
+    } else {
+      this.cache
+        .read(route.query)
+        .then(send)
+        .catch((error: unknown) => {
+          sendProblem(request, response, error);
+        });
+    }
+    return true;
+  }
+}

@@ -1,0 +1,70 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { RequestMethod } from '@nestjs/common';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+import { toJson } from '../common/index.js';
+import { parseBody } from './json.js';
+import { replyWithProblem } from './problems.js';
+
+/** Returns whether it took the request. */
+export type Taker = (request: IncomingMessage, response: ServerResponse) => boolean;
+
+export const MAX_BODY_BYTES = 2 ** 20;
+
+const SERVER_OPTIONS = {
+  // Longer than load balancers keep an idle connection, so that they close it first.
+  keepAliveTimeout: 72_000,
+  requestTimeout: 30_000,
+  headersTimeout: 15_000,
+  connectionsCheckingInterval: 5000,
+};
+
+/** Fastify, with exact JSON, and a door in front of it. */
+export class NumInfoAdapter extends FastifyAdapter {
+  /** Sees each request before Fastify does. */
+  readonly door: { take: Taker };
+  /** Middleware may guard any route, so nothing may then go around Fastify. */
+  hasMiddleware = false;
+
+  constructor() {
+    const door: { take: Taker } = { take: () => false };
+    super({
+      bodyLimit: MAX_BODY_BYTES,
+      // Long enough that validation, and not the router, refuses a long key.
+      routerOptions: { ignoreTrailingSlash: true, maxParamLength: 16_384 },
+      frameworkErrors: replyWithProblem,
+      return503OnClosing: false,
+      serverFactory: (fastify: (request: IncomingMessage, response: ServerResponse) => void) =>
+        createServer(SERVER_OPTIONS, (request, response) => {
+          if (!door.take(request, response)) fastify(request, response);
+        }),
+    });
+    this.door = door;
+    this.getInstance().setReplySerializer(toJson).decorateRequest('caller', undefined);
+  }
+
+  /** A body is JSON whatever its content type says, as `curl -d` sends it. */
+  override registerParserMiddleware(): void {
+    const fastify = this.getInstance();
+    fastify.removeAllContentTypeParsers();
+    fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_, bytes: Buffer, done) => {
+      let body;
+      try {
+        body = parseBody(bytes);
+      } catch (error) {
+        done(error as Error);
+        return;
+      }
+      done(null, body);
+    });
+  }
+
+  override use(...args: unknown[]): unknown {
+    this.hasMiddleware = true;
+    return super.use(...args);
+  }
+
+  override createMiddlewareFactory(method: RequestMethod) {
+    this.hasMiddleware = true;
+    return super.createMiddlewareFactory(method);
+  }
+}

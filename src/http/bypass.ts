@@ -1,0 +1,88 @@
+import type { IncomingMessage } from 'node:http';
+import { Injectable, type BeforeApplicationShutdown, type ExecutionContext } from '@nestjs/common';
+import {
+  EXCEPTION_FILTERS_METADATA,
+  GUARDS_METADATA,
+  HEADERS_METADATA,
+  INTERCEPTORS_METADATA,
+  PIPES_METADATA,
+} from '@nestjs/common/constants.js';
+import { ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
+import { Access, type Caller } from '../access/index.js';
+import { Problem } from '../common/index.js';
+import type { Scope } from '../config/index.js';
+import { AccessGuard, neededScope } from './access.guard.js';
+import { NumInfoAdapter, type Taker } from './adapter.js';
+import { ProblemFilter } from './problems.js';
+
+const ENHANCERS = [
+  GUARDS_METADATA,
+  INTERCEPTORS_METADATA,
+  PIPES_METADATA,
+  EXCEPTION_FILTERS_METADATA,
+  HEADERS_METADATA,
+];
+
+/** Lets hot routes answer ahead of Fastify, but only where no check of the full path is lost. */
+@Injectable()
+export class Bypass implements BeforeApplicationShutdown {
+  private readonly takers = new Map<string | undefined, Taker>();
+  private adapter?: NumInfoAdapter;
+
+  constructor(
+    private readonly access: Access,
+    private readonly config: ApplicationConfig,
+    host: HttpAdapterHost,
+  ) {
+    host.init$.subscribe(() => {
+      const adapter: unknown = host.httpAdapter;
+      if (!(adapter instanceof NumInfoAdapter)) return;
+      this.adapter = adapter;
+      adapter.door.take = (request, response) =>
+        this.takers.get(request.method)?.(request, response) ?? false;
+    });
+  }
+
+  add(method: 'GET' | 'POST', taker: Taker): void {
+    this.takers.set(method, taker);
+  }
+
+  /**
+   * The scope that this route needs, if our access check is all that stands before its handler
+   * and its one interceptor.
+   */
+  scopeOf(context: ExecutionContext): Scope | undefined {
+    const enhancers = [context.getHandler(), context.getClass()].flatMap((target) =>
+      ENHANCERS.flatMap((kind) => (Reflect.getMetadata(kind, target) ?? []) as unknown[]),
+    );
+    const scope = neededScope(context);
+    return enhancers.length <= 1 && scope !== 'none' && this.isPlainApp() ? scope : undefined;
+  }
+
+  /** Anything but a plain yes is left to the full path, which also handles browsers' origins. */
+  admit({ headers }: IncomingMessage, scope: Scope): Caller | undefined {
+    if (headers.origin !== undefined) return undefined;
+    const verdict = this.access.check(headers, scope);
+    return verdict instanceof Problem ? undefined : verdict;
+  }
+
+  /** From here on Fastify answers, and tells clients to close their connections. */
+  beforeApplicationShutdown(): void {
+    this.takers.clear();
+  }
+
+  private isPlainApp(): boolean {
+    const { config } = this;
+    const globals = [
+      config.getGlobalGuards().filter((guard) => !(guard instanceof AccessGuard)),
+      config.getGlobalFilters().filter((filter) => !(filter instanceof ProblemFilter)),
+      config.getGlobalInterceptors(),
+      config.getGlobalPipes(),
+      config.getGlobalRequestGuards(),
+      config.getGlobalRequestFilters(),
+      config.getGlobalRequestInterceptors(),
+      config.getGlobalRequestPipes(),
+    ];
+    return this.adapter?.hasMiddleware === false && globals.every((list) => list.length === 0);
+  }
+}

@@ -1,0 +1,16 @@
+import { Global, Module } from '@nestjs/common';
+import { APP_FILTER, APP_GUARD } from '@nestjs/core';
+import { AccessGuard } from './access.guard.js';
+import { Bypass } from './bypass.js';
+import { ProblemFilter } from './problems.js';
+
+@Global()
+@Module({
+  providers: [
+    Bypass,
+    { provide: APP_GUARD, useClass: AccessGuard },
+    { provide: APP_FILTER, useClass: ProblemFilter },
+  ],
+  exports: [Bypass],
+})
+export class HttpModule {}

@@ -1,0 +1,10 @@
+export { callerOf } from './access.guard.js';
+export * from './adapter.js';
+export * from './bypass.js';
+export * from './etags.js';
+export * from './event-stream.js';
+export * from './http.module.js';
+export * from './json.js';
+export * from './operation.js';
+export { sendProblem } from './problems.js';
+export * from './swagger.js';

@@ -1,0 +1,88 @@
+import { applyDecorators, HttpCode, type Type } from '@nestjs/common';
+import {
+  ApiBody,
+  ApiExtraModels,
+  ApiOperation,
+  ApiProperty,
+  ApiQuery,
+  ApiResponse,
+  getSchemaPath,
+} from '@nestjs/swagger';
+import { RequireScope } from '../access/index.js';
+import { PROBLEM_STATUS, type ProblemCode } from '../common/index.js';
+import type { Scope } from '../config/index.js';
+import { INT64_FORMATS } from './json.js';
+
+/** RFC 9457. Some codes add members, such as `field`, `info_key`, `current` or `operation_index`. */
+class ProblemDetails {
+  @ApiProperty({ example: 'about:blank' }) type!: string;
+  @ApiProperty({ example: 'Not Found' }) title!: string;
+  @ApiProperty({ type: 'integer', example: 404 }) status!: number;
+  @ApiProperty({ description: 'Stable; branch on this.', example: 'not_found' }) code!: string;
+  @ApiProperty({ description: 'The cause, for people.' }) detail!: string;
+}
+
+type Meanings = Partial<Record<ProblemCode, string>>;
+
+export interface OperationOptions {
+  summary: string;
+  description?: string;
+  scope: Scope;
+  query?: Type;
+  body?: Type;
+  /** Bodies to try, by title. The first is filled in. */
+  examples?: Record<string, object>;
+  /** Whether the answer holds 64-bit values, and so the route takes `?int64=string`. */
+  int64?: boolean;
+  status?: number;
+  returns?: Type;
+  /** What each of the route's own errors means. */
+  errors?: Meanings;
+}
+
+const EVERY_ROUTE: Meanings = {
+  invalid_request: 'the field that `detail` names is wrong or unknown',
+  unauthorized: 'the API key is missing or wrong',
+  forbidden: "the key's scope is too narrow",
+};
+
+const INT64_QUERY = ApiQuery({
+  name: 'int64',
+  required: false,
+  description: '`string` returns 64-bit values as strings, which JavaScript cannot round.',
+  schema: INT64_FORMATS.schema as object,
+});
+
+/** A route's scope, its status and all that Swagger shows of it. */
+export function Operation(options: OperationOptions) {
+  const { summary, description, scope, query, body, examples = {}, status = 200 } = options;
+  const samples = Object.entries(examples).map(([title, value]) => [title, { value }] as const);
+  return applyDecorators(
+    RequireScope(scope),
+    HttpCode(status),
+    ApiOperation({ summary, description }),
+    ApiResponse({ status, description: 'Done.', type: options.returns }),
+    ...(query ? [ApiQuery({ type: query })] : []),
+    ...(options.int64 ? [INT64_QUERY] : []),
+    ...(body ? [ApiBody({ type: body, examples: Object.fromEntries(samples) })] : []),
+    ApiExtraModels(ProblemDetails),
+    ...errorResponses({
+      ...EVERY_ROUTE,
+      ...(body && { body_too_large: 'the body is over 1 MB' }),
+      ...options.errors,
+    }),
+  );
+}
+
+function errorResponses(meanings: Meanings) {
+  const lines = new Map<number, string[]>();
+  for (const [code, meaning] of Object.entries(meanings)) {
+    const status = PROBLEM_STATUS[code as ProblemCode];
+    lines.set(status, [...(lines.get(status) ?? []), `\`${code}\`: ${meaning}.`]);
+  }
+  const schema = { $ref: getSchemaPath(ProblemDetails) };
+  const content = { 'application/problem+json': { schema } };
+  return [...lines].map(([status, texts]) =>
+    ApiResponse({ status, description: texts.join('\n\n'), content }),
+  );
+}

@@ -1,0 +1,83 @@
+import { STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http';
+import {
+  Catch,
+  HttpException,
+  Logger,
+  type ArgumentsHost,
+  type ExceptionFilter,
+} from '@nestjs/common';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { messageOf, Problem, toJson, toQuotedJson } from '../common/index.js';
+
+const logger = new Logger('Http');
+
+const CODES: Record<number, string> = { 400: 'invalid_request', 413: 'body_too_large' };
+
+type Described = Pick<Problem, 'status' | 'message' | 'facts'> & { code: string };
+
+function describe(error: unknown): Described {
+  if (error instanceof Problem) return error;
+  const status = statusOf(error);
+  if (status === undefined) {
+    logger.error(error);
+    return new Problem('internal', 'The service failed; its log has the cause.');
+  }
+  const code =
+    CODES[status] ?? (STATUS_CODES[status] ?? 'error').toLowerCase().replace(/\W+/g, '_');
+  return { status, code, message: detailOf(error, status), facts: {} };
+}
+
+function statusOf(error: unknown): number | undefined {
+  if (error instanceof HttpException) return error.getStatus();
+  const { code, statusCode } = Object(error) as { code?: unknown; statusCode?: number };
+  const fromFastify = typeof code === 'string' && code.startsWith('FST_');
+  return fromFastify && statusCode !== undefined && statusCode < 500 ? statusCode : undefined;
+}
+
+function detailOf(error: unknown, status: number): string {
+  if (status === 413) return 'body must be at most 1 MB';
+  if (error instanceof HttpException) {
+    // ValidationPipe puts its findings here.
+    const { message } = Object(error.getResponse()) as { message?: unknown };
+    if (Array.isArray(message)) return message.join('; ');
+  }
+  return messageOf(error);
+}
+
+/** RFC 9457. */
+function render(error: unknown, url = '') {
+  const { status, code, message, facts } = describe(error);
+  const title = STATUS_CODES[status];
+  const problem = { type: 'about:blank', title, status, code, detail: message, ...facts };
+  const body = /[?&]int64=string(&|$)/.test(url) ? toQuotedJson(problem) : toJson(problem);
+  const headers: Record<string, string> = {
+    'content-type': 'application/problem+json; charset=utf-8',
+    'content-length': String(Buffer.byteLength(body)),
+    'cache-control': 'no-store',
+  };
+  if (code === 'unauthorized') headers['www-authenticate'] = 'Bearer';
+  if (status === 503) headers['retry-after'] = '1';
+  return { status, headers, body };
+}
+
+export function sendProblem(request: IncomingMessage, response: ServerResponse, error: unknown) {
+  const { status, headers, body } = render(error, request.url);
+  response.writeHead(status, headers).end(body);
+}
+
+export function replyWithProblem(error: unknown, request: FastifyRequest, reply: FastifyReply) {
+  const { status, headers, body } = render(error, request.url);
+  if (reply.raw.headersSent) reply.raw.destroy();
+  else void reply.status(status).headers(headers).send(body);
+}
+
+@Catch()
+export class ProblemFilter implements ExceptionFilter {
+  catch(error: unknown, host: ArgumentsHost): void {
+    if (host.getType() !== 'http') throw error;
+    const [request, reply] = host.getArgs<[FastifyRequest, FastifyReply | ServerResponse]>();
+    // Middleware fails with Node's own request and response.
+    if ('raw' in reply) replyWithProblem(error, request, reply);
+    else sendProblem(reply.req, reply, error);
+  }
+}
