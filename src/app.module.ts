@@ -1,0 +1,40 @@
+import { Module, type DynamicModule, type ModuleMetadata } from '@nestjs/common';
+import { EventEmitterModule } from '@nestjs/event-emitter';
+import { AccessModule } from './access/index.js';
+import { CacheModule } from './cache/index.js';
+import { ChangesModule } from './changes/index.js';
+import { ConfigModule, Settings } from './config/index.js';
+import { DatabaseModule } from './database/index.js';
+import { HealthModule } from './health/index.js';
+import { HttpModule } from './http/index.js';
+import { NumInfoModule } from './num-info/index.js';
+import { RedisModule } from './redis/index.js';
+
+export interface AppOptions {
+  /** From the environment and `.env` by default. */
+  settings?: Settings;
+  /** Your own modules. */
+  imports?: ModuleMetadata['imports'];
+}
+
+@Module({})
+export class AppModule {
+  static forRoot({ settings = new Settings(), imports = [] }: AppOptions = {}): DynamicModule {
+    return {
+      module: AppModule,
+      imports: [
+        ConfigModule.forRoot(settings),
+        EventEmitterModule.forRoot(),
+        DatabaseModule,
+        RedisModule,
+        ChangesModule,
+        AccessModule,
+        HttpModule,
+        CacheModule,
+        NumInfoModule,
+        HealthModule,
+        ...imports,
+      ],
+    };
+  }
+}

@@ -1,0 +1,63 @@
+import { Body, Controller, Get, Post } from '@nestjs/common';
+import { ApiProperty, ApiTags } from '@nestjs/swagger';
+import { Committer, EVERYTHING, Follower, Membership, Roster } from '../changes/index.js';
+import { Filters, Operation, refuseBody, refuseFilters } from '../http/index.js';
+import { NumInfoService } from '../num-info/index.js';
+import { RedisService } from '../redis/index.js';
+
+const count = (description: string) => ApiProperty({ type: 'integer', description });
+
+class InstanceStatus {
+  @ApiProperty({ enum: ['leased', 'fenced'], description: 'Fenced reads wait for a poll.' })
+  mode!: 'leased' | 'fenced';
+
+  @count('The last entry of the change log that this instance applied.') revision!: number;
+  @count('Instances and edges that hold leases.') members!: number;
+  @count('Entries that it has seen but not yet applied.') lag!: number;
+  @count('Operations that wait for a commit or its acknowledgement.') queue_depth!: number;
+
+  @ApiProperty({ enum: ['closed', 'open', 'none'], description: 'Open while Redis is failing.' })
+  breaker!: 'closed' | 'open' | 'none';
+}
+
+@ApiTags('Operations')
+@Controller('v1')
+export class AdminController {
+  constructor(
+    private readonly follower: Follower,
+    private readonly membership: Membership,
+    private readonly roster: Roster,
+    private readonly committer: Committer,
+    private readonly redis: RedisService,
+    private readonly counters: NumInfoService,
+  ) {}
+
+  @Get('status')
+  @Operation({ summary: "This instance's state", scope: 'admin', returns: InstanceStatus })
+  status(@Filters() filters: object): InstanceStatus {
+    refuseFilters(filters);
+    const { revision } = this.follower.applied;
+    return {
+      mode: this.membership.leased ? 'leased' : 'fenced',
+      revision,
+      members: this.roster.members.size,
+      lag: Math.max(0, this.follower.head - revision),
+      queue_depth: this.counters.queueDepth,
+      breaker: this.redis.breakerState,
+    };
+  }
+
+  @Post('cache/invalidate')
+  @Operation({
+    summary: 'Invalidate every cached value',
+    description: 'At every level and on every instance. Use it after changing rows by hand in SQL.',
+    scope: 'admin',
+    status: 204,
+    errors: { not_applied: 'the database is unavailable; retry', outcome_unknown: 'retry' },
+  })
+  invalidate(@Filters() filters: object, @Body() body: unknown): Promise<void> {
+    refuseFilters(filters);
+    refuseBody(body);
+    return this.committer.invalidate([EVERYTHING]);
+  }
+}

@@ -1,0 +1,9 @@
+export { NoApiKey, RequireScope } from './access/index.js';
+export { AppModule, type AppOptions } from './app.module.js';
+export { CachedQuery, CacheService, type Query } from './cache/index.js';
+export { tableTag, tag, type Tag } from './changes/index.js';
+export { Problem, type ProblemCode } from './common/index.js';
+export { Settings } from './config/index.js';
+export { NumInfoAdapter } from './http/index.js';
+export * from './num-info/index.js';
+export { serve } from './serve.js';

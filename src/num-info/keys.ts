@@ -1,0 +1,38 @@
+import { checked, identifier, integer, Problem } from '../common/index.js';
+import { sql, type Sql } from '../database/index.js';
+
+/** A counter's id or its key. */
+export type Target = number | string;
+
+const ID = integer(0, Number.MAX_SAFE_INTEGER);
+
+export const idOf = (input: unknown) => checked(ID, 'id', input) as number;
+export const keyOf = (input: unknown) => checked(identifier, 'info_key', input) as string;
+export const targetOf = (input: unknown): Target =>
+  typeof input === 'number' ? idOf(input) : keyOf(input);
+
+export function notFound(target: Target): Problem {
+  return typeof target === 'number'
+    ? new Problem('not_found', `No counter has the id ${String(target)}.`)
+    : new Problem('not_found', `No counter has the key "${target}".`, { info_key: target });
+}
+
+/** The index in which a prefix is one range that also holds each id and value. */
+export const PREFIX_INDEX = { mysql: 'PRIMARY', sqlite: 'num_info_prefix' };
+
+/** A range, not LIKE, so that `_` and `%` are literal. Both engines order keys by code point. */
+export function hasPrefix(prefix: string): Sql {
+  const end = successorOf(prefix);
+  return end === undefined
+    ? sql`info_key >= ${prefix}`
+    : sql`info_key >= ${prefix} AND info_key < ${end}`;
+}
+
+/** The least text above every text that starts with the prefix, if there is one. */
+export function successorOf(prefix: string): string | undefined {
+  const points = Array.from(prefix, (character) => character.codePointAt(0) ?? 0);
+  while (points.at(-1) === 0x10ffff) points.pop();
+  const last = points.pop();
+  if (last === undefined) return undefined;
+  return String.fromCodePoint(...points, last === 0xd7ff ? 0xe000 : last + 1);
+}

@@ -1,0 +1,18 @@
+import type { Tag } from '../changes/index.js';
+import type { Counter } from './num-info.entity.js';
+
+/** `before` is null for a new counter, and `after` for a deleted one. */
+export interface CounterChange {
+  readonly before: Counter | null;
+  readonly after: Counter | null;
+}
+
+/** Emitted inside a batch's transaction, which may still roll back or run again. */
+export class CountersChanging {
+  static readonly event = 'num-info.changing';
+
+  /** What listeners add here is invalidated with the commit. */
+  readonly tags = new Set<Tag>();
+
+  constructor(readonly changes: readonly CounterChange[]) {}
+}

@@ -1,0 +1,32 @@
+import { Module } from '@nestjs/common';
+import { TypeOrmModule } from '@nestjs/typeorm';
+import { READS } from '../database/index.js';
+import { InvalidationListener } from './invalidation.listener.js';
+import { NumInfoController } from './num-info.controller.js';
+import { NumInfo } from './num-info.entity.js';
+import { NumInfoService } from './num-info.service.js';
+import { CounterLoader } from './read/counter-loader.js';
+import { CounterQueries } from './read/counter-queries.js';
+import { CounterWatcher } from './read/counter-watcher.js';
+import { PrefixScanner } from './read/prefix-scanner.js';
+import { CounterTable } from './write/counter-table.js';
+import { CounterWriter } from './write/counter-writer.js';
+import { IdempotencyPruner } from './write/idempotency.js';
+
+@Module({
+  imports: [TypeOrmModule.forFeature([NumInfo], READS)],
+  controllers: [NumInfoController],
+  providers: [
+    NumInfoService,
+    InvalidationListener,
+    CounterQueries,
+    CounterLoader,
+    PrefixScanner,
+    CounterWatcher,
+    CounterWriter,
+    CounterTable,
+    IdempotencyPruner,
+  ],
+  exports: [NumInfoService],
+})
+export class NumInfoModule {}

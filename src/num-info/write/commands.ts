@@ -1,0 +1,98 @@
+import { invalid, validated, type Input } from '../../common/index.js';
+import { keyOf, targetOf, type Target } from '../keys.js';
+import {
+  CreateDto,
+  DeleteByPrefixDto,
+  IncrementDto,
+  SetDto,
+  TransactionDto,
+  UpdateDto,
+} from './write.dto.js';
+
+/** Lists of versions, as `versionOf` gives them. "*" matches any counter that exists. */
+export interface VersionConditions {
+  if_match?: string[];
+  if_none_match?: string[];
+}
+
+export interface Conditions extends VersionConditions {
+  if_num?: bigint;
+  if_absent?: boolean;
+}
+
+/** One change to one counter. */
+export type Step = { when: Conditions } & (
+  | { op: 'create'; target: string; input: CreateDto }
+  | { op: 'set'; target: string; input: SetDto }
+  | { op: 'increment'; target: string; input: IncrementDto }
+  | { op: 'update'; target: Target; input: UpdateDto }
+  | { op: 'delete'; target: Target }
+);
+
+export interface Transaction {
+  op: 'transaction';
+  steps: Step[];
+}
+
+export interface DeleteByPrefix {
+  op: 'delete_by_prefix';
+  prefix: string;
+  limit: number;
+}
+
+export type Command = Step | Transaction | DeleteByPrefix;
+
+/** Every transport makes its writes here, so all of them are validated alike. */
+export const commands = {
+  create(fields: Input<CreateDto>): Step {
+    const input = validated(CreateDto, fields);
+    return { op: 'create', target: input.info_key, input, when: {} };
+  },
+
+  set(key: string, fields: Input<SetDto>, when: VersionConditions = {}): Step {
+    return { op: 'set', target: keyOf(key), input: validated(SetDto, fields), when };
+  },
+
+  increment(key: string, fields?: Input<IncrementDto>, when: VersionConditions = {}): Step {
+    const target = keyOf(key);
+    return { op: 'increment', target, input: inOrder(validated(IncrementDto, fields), ''), when };
+  },
+
+  update(target: Target, fields: Input<UpdateDto>, when: VersionConditions = {}): Step {
+    return { op: 'update', target: targetOf(target), input: validated(UpdateDto, fields), when };
+  },
+
+  delete(target: Target, when: VersionConditions = {}): Step {
+    return { op: 'delete', target: targetOf(target), when };
+  },
+
+  transaction(fields: Input<TransactionDto>): Transaction {
+    const steps = validated(TransactionDto, fields).operations.map((input, index): Step => {
+      const { op, info_key: target, if_num, if_absent } = input;
+      const at = `operations[${String(index)}].`;
+      if (if_absent && if_num !== undefined) throw invalid(`${at}if_num`, 'rules out if_absent');
+      const when = { if_num, if_absent };
+      if (op === 'increment') return { op, target, input: inOrder(input, at), when };
+      return op === 'set' ? { op, target, input, when } : { op, target, when };
+    });
+    return { op: 'transaction', steps };
+  },
+
+  deleteByPrefix(fields: Input<DeleteByPrefixDto>): DeleteByPrefix {
+    const { prefix, limit } = validated(DeleteByPrefixDto, fields);
+    return { op: 'delete_by_prefix', prefix, limit };
+  },
+};
+
+function inOrder(input: IncrementDto, at: string): IncrementDto {
+  const { min, max } = input;
+  if (min !== undefined && max !== undefined && min > max) {
+    throw invalid(`${at}min`, 'must not be above max');
+  }
+  return input;
+}
+
+export function stepsOf(command: Command): Step[] {
+  if (command.op === 'delete_by_prefix') return [];
+  return command.op === 'transaction' ? command.steps : [command];
+}

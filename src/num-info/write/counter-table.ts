@@ -1,0 +1,100 @@
+import { Injectable } from '@nestjs/common';
+import { Database, sql, Sql, type Integer, type Transaction } from '../../database/index.js';
+import { hasPrefix, PREFIX_INDEX, type Target } from '../keys.js';
+import type { CounterChange } from '../num-info.events.js';
+import type { DeleteByPrefix } from './commands.js';
+import type { Move } from './workspace.js';
+
+const COLUMNS = sql`id, name, info_key, info_num`;
+
+/** The SQL of a batch. It is written out because each round trip must carry many statements. */
+@Injectable()
+export class CounterTable {
+  private readonly byKey: Sql;
+  private readonly overwrite: Sql;
+
+  constructor(private readonly database: Database) {
+    const { dialect, location } = database;
+    // A scan, which MySQL may prefer on a small table, would wait for rows that are not ours.
+    const index = location.engine === 'mysql' ? dialect.useIndex(PREFIX_INDEX) : '';
+    this.byKey = new Sql(`num_info ${index}`);
+    this.overwrite = dialect.orUpdate('name', 'info_num');
+  }
+
+  /** Rows are locked in index order, so two instances that write by key cannot deadlock. */
+  lock(targets: ReadonlySet<Target>): Sql[] {
+    const { forUpdate } = this.database.dialect;
+    const keys = [...targets].filter((target) => typeof target === 'string');
+    const ids = [...targets].filter((target) => typeof target === 'number');
+    return [
+      keys.length > 0 &&
+        sql`SELECT ${COLUMNS} FROM ${this.byKey} WHERE info_key IN (${keys}) ${forUpdate}`,
+      ids.length > 0 && sql`SELECT ${COLUMNS} FROM num_info WHERE id IN (${ids}) ${forUpdate}`,
+    ].filter((statement) => statement !== false);
+  }
+
+  /** One row more than the limit, which tells whether any remain. */
+  lockPrefix({ prefix, limit }: DeleteByPrefix): Sql {
+    return sql`SELECT ${COLUMNS} FROM ${this.byKey} WHERE ${hasPrefix(prefix)}
+      ORDER BY info_key LIMIT ${BigInt(limit + 1)} ${this.database.dialect.forUpdate}`;
+  }
+
+  /** Carries out the moves, and gives new rows their ids. */
+  async move(transaction: Transaction, moves: Move[]): Promise<void> {
+    const statements: Sql[] = [];
+    const inserts = new Map<number, Insert[]>();
+    for (const run of runsOf(moves)) {
+      statements.push(...statementsOf(run));
+      if (run[0].kind === 'insert') inserts.set(statements.length - 1, run as Insert[]);
+    }
+    const results = await transaction.run(statements);
+    for (const [index, run] of inserts) {
+      const inserted = results[index] as { id: Integer; info_key: string }[];
+      const ids = new Map(inserted.map(({ id, info_key }) => [info_key, Number(id)]));
+      for (const { key, row } of run) {
+        for (const draft of row.drafts) Object.assign(draft, { id: ids.get(key) });
+      }
+    }
+  }
+
+  /** Writes the last state of the rows that were there before; new rows are inserted with it. */
+  update(changes: readonly CounterChange[]): Sql[] {
+    const rows = changes.flatMap(({ before, after }) =>
+      before && after
+        ? [sql`(${after.id}, ${after.name}, ${after.info_key}, ${after.info_num})`]
+        : [],
+    );
+    if (rows.length === 0) return [];
+    return [sql`INSERT INTO num_info (${COLUMNS}) VALUES ${rows} ${this.overwrite}`];
+  }
+}
+
+type Insert = Extract<Move, { kind: 'insert' }>;
+type Run = [Move, ...Move[]];
+
+/** Neighbouring inserts, or deletes, share a statement. */
+function runsOf(moves: Move[]): Run[] {
+  const runs: Run[] = [];
+  for (const move of moves) {
+    const run = runs.at(-1);
+    if (run?.[0].kind === move.kind && move.kind !== 'rename') run.push(move);
+    else runs.push([move]);
+  }
+  return runs;
+}
+
+function statementsOf(run: Run): Sql[] {
+  const [first] = run;
+  const keys = run.map((move) => move.key);
+  if (first.kind === 'rename') {
+    return [sql`UPDATE num_info SET info_key = ${first.to} WHERE info_key = ${first.key}`];
+  }
+  if (first.kind === 'delete') return [sql`DELETE FROM num_info WHERE info_key IN (${keys})`];
+  const rows = (run as Insert[]).map(
+    ({ key, row: { after } }) => sql`(${after?.name ?? ''}, ${key}, ${after?.info_num ?? 0n})`,
+  );
+  return [
+    sql`INSERT INTO num_info (name, info_key, info_num) VALUES ${rows}`,
+    sql`SELECT id, info_key FROM num_info WHERE info_key IN (${keys})`,
+  ];
+}

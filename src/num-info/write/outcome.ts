@@ -1,0 +1,39 @@
+import { Problem, toQuotedJson, type ProblemCode } from '../../common/index.js';
+import type { Counter } from '../num-info.entity.js';
+
+/** What a command did. A refusal is an outcome too: it is recorded and replayed like any other. */
+export interface Outcome {
+  /** Per step, the counter as that step left it, or null where it was deleted. */
+  items: (Counter | null)[];
+  created?: boolean;
+  deleted?: number;
+  more?: boolean;
+  refusal?: Problem;
+  replayed?: boolean;
+}
+
+interface StoredOutcome extends Omit<Outcome, 'refusal'> {
+  refusal?: { code: ProblemCode; detail: string; facts: Record<string, unknown> };
+}
+
+export const refused = (refusal: Problem): Outcome => ({ items: [], refusal });
+
+/** The form in which idempotency records hold an outcome. */
+export function encodeOutcome({ refusal, ...outcome }: Outcome): string {
+  return toQuotedJson({
+    ...outcome,
+    refusal: refusal && { code: refusal.code, detail: refusal.message, facts: refusal.facts },
+  } satisfies StoredOutcome);
+}
+
+export function decodeOutcome(text: string): Outcome {
+  const { refusal, ...outcome } = JSON.parse(text, (name, value: unknown) =>
+    (name === 'info_num' || name === 'current') && typeof value === 'string'
+      ? BigInt(value)
+      : value,
+  ) as StoredOutcome;
+  return {
+    ...outcome,
+    refusal: refusal && new Problem(refusal.code, refusal.detail, refusal.facts),
+  };
+}

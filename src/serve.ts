@@ -1,0 +1,27 @@
+import { Logger } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import { AppModule, type AppOptions } from './app.module.js';
+import { messageOf } from './common/index.js';
+import { Settings, StartError } from './config/index.js';
+import { NumInfoAdapter, serveSwagger } from './http/index.js';
+
+/** Starts the service, with your own modules if you give any. */
+export async function serve(options: AppOptions = {}): Promise<NestFastifyApplication> {
+  const { settings = new Settings() } = options;
+  const app = await NestFactory.create<NestFastifyApplication>(
+    AppModule.forRoot({ ...options, settings }),
+    new NumInfoAdapter(),
+    { abortOnError: false, logger: false },
+  );
+  app.useLogger(['log', 'warn', 'error']);
+  serveSwagger(app);
+  app.enableShutdownHooks();
+  await app.init();
+  await app.listen(settings.port, settings.host).catch(async (error: unknown) => {
+    await app.close();
+    throw new StartError(`Cannot listen on HOST and PORT: ${messageOf(error)}`);
+  });
+  new Logger('NumInfo').log(`Serving; Swagger UI is at ${await app.getUrl()}/docs`);
+  return app;
+}
