@@ -10,7 +10,7 @@ const layers = [
 ];
 
 /** The only imports within a layer. */
-const sideways = { 'num-info': ['grpc', 'limits'], config: ['common'] };
+const sideways = { 'num-info': ['grpc', 'limits'], health: ['num-info'], config: ['common'] };
 
 const anyOf = (folders) => `^src/(${folders.join('|')})/`;
 

@@ -1,4 +1,4 @@
-import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
+import { createParamDecorator } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import {
   checked,
@@ -57,7 +57,7 @@ export function represent(value: unknown, view: View): Representation {
 }
 
 /** The query parameters other than `int64`, for a service to validate. */
-export const Filters = createParamDecorator((_: unknown, context: ExecutionContext) =>
+export const Filters = createParamDecorator((_: unknown, context) =>
   filtersOf(context.getArgByIndex<FastifyRequest>(0)),
 );
 

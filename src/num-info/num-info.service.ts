@@ -123,7 +123,7 @@ export class NumInfoService {
 
 const copy = <Value extends object | null>(value: Value): Value => value && { ...value };
 
-const withCopies = <Value extends CounterItems>(value: Value): Value => ({
+const withCopies = <Value extends Pick<CounterItems, 'items'>>(value: Value): Value => ({
   ...value,
   items: value.items.map(copy),
 });
