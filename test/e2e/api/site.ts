@@ -1,0 +1,81 @@
+import {
+  connectAny,
+  HttpClient,
+  startInstance,
+  type Instance,
+  type Stack,
+} from '../../support/index.js';
+
+export const MAX = 2n ** 63n - 1n;
+export const MIN = -(2n ** 63n);
+export const COUNTERS = '/v1/num-infos';
+
+const secret = (scope: string) => `${scope}-0123456789abcdef`;
+export const bearer = (scope: string) => ({ authorization: `Bearer ${secret(scope)}` });
+
+/** The deployment under test: two instances on one database, of which the second has API keys. */
+export const site = {} as {
+  open: Instance;
+  keyed: Instance;
+  hasRedis: boolean;
+  sql: (statement: string) => Promise<unknown>;
+};
+
+class CounterClient extends HttpClient {
+  override open(method: string, path: string, body?: unknown, headers?: Record<string, string>) {
+    return super.open(method, COUNTERS + path, body, headers);
+  }
+}
+
+/** Clients of the two instances, whose paths start after /v1/num-infos. */
+export let api: HttpClient, other: HttpClient;
+
+export async function deploy(stack: Stack) {
+  const env = await stack.create();
+  const API_KEYS = ['read', 'write', 'admin'].map((scope) => `${scope}:${secret(scope)}`).join();
+  [site.open, site.keyed] = await Promise.all([
+    startInstance(env),
+    startInstance({ ...env, API_KEYS }),
+  ]);
+  site.hasRedis = 'REDIS_URL' in env;
+  site.sql = await connectAny(env.DATABASE_URL);
+  api = new CounterClient(site.open.url);
+  other = new CounterClient(site.keyed.url, { headers: bearer('admin') });
+}
+
+/** The table as the database has it, whatever the caches say. */
+export const rows = () =>
+  site.sql(
+    'SELECT id, name, info_key, CAST(info_num AS CHAR) AS info_num FROM num_info ORDER BY id',
+  );
+
+export const at = (key: string) => `/key/${encodeURIComponent(key)}`;
+export const range = (length: number) => Array.from({ length }, (_, n) => n);
+export const keysOf = (answer) => answer.body.items.map(({ info_key }) => info_key);
+
+export const problem = (status: number, code: string, details = {}) => ({
+  status,
+  headers: { 'content-type': expect.stringContaining('application/problem+json') },
+  body: { status, code, title: expect.any(String), detail: expect.any(String), ...details },
+});
+
+export async function create(info_key: string, info_num: number | string = 0) {
+  const answer = await api.post('', { info_key, info_num });
+  expect(answer).toMatchObject({ status: 201 });
+  return answer.body;
+}
+
+async function transact(operations: object[]) {
+  expect(await api.post('/transactions', { operations })).toMatchObject({ status: 200 });
+}
+
+/** Creates these counters, with ids in their order. */
+export const seed = (values: Record<string, number | string>) =>
+  transact(
+    Object.entries(values).map(([info_key, info_num]) => ({ op: 'set', info_key, info_num })),
+  );
+
+export async function clear() {
+  const keys = keysOf(await api.get('?limit=1000'));
+  if (keys.length > 0) await transact(keys.map((info_key) => ({ op: 'delete', info_key })));
+}
