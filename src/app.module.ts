@@ -7,6 +7,7 @@ import { ConfigModule, Settings } from './config/index.js';
 import { DatabaseModule } from './database/index.js';
 import { HealthModule } from './health/index.js';
 import { HttpModule } from './http/index.js';
+import { LimitsModule } from './limits/index.js';
 import { NumInfoModule } from './num-info/index.js';
 import { RedisModule } from './redis/index.js';
 
@@ -32,6 +33,7 @@ export class AppModule {
         HttpModule,
         CacheModule,
         NumInfoModule,
+        LimitsModule,
         HealthModule,
         ...imports,
       ],

@@ -5,5 +5,12 @@ export { tableTag, tag, type Tag } from './changes/index.js';
 export { Problem, type ProblemCode } from './common/index.js';
 export { Settings } from './config/index.js';
 export { NumInfoAdapter } from './http/index.js';
+export {
+  Allowance,
+  ClientAddress,
+  LimitsService,
+  RateLimit,
+  type RateLimitOptions,
+} from './limits/index.js';
 export * from './num-info/index.js';
 export { serve } from './serve.js';

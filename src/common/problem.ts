@@ -8,6 +8,8 @@ export const PROBLEM_STATUS = {
   out_of_bounds: 409,
   overflow: 409,
   condition_failed: 409,
+  lock_held: 409,
+  lock_not_held: 409,
   precondition_failed: 412,
   body_too_large: 413,
   idempotency_mismatch: 422,

@@ -1,4 +1,5 @@
 export * from './config.module.js';
+export * from './limits.js';
 export * from './package.js';
 export { isLoopback, SCOPES, type ApiKey, type Scope } from './parsers.js';
 export * from './settings.js';

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { parse } from 'dotenv';
 import { messageOf } from '../common/index.js';
+import { rate, trustedProxies, type Rate, type TrustProxy } from './limits.js';
 import { apiKeys, choice, hostName, isLoopback, wholeNumber, type ApiKey } from './parsers.js';
 import { databaseUrl, redisUrl, type DatabaseLocation, type RedisLocation } from './urls.js';
 
@@ -22,6 +23,8 @@ export class Settings {
   readonly cacheMemoryBytes: number;
   readonly idempotencyTtlMs: number;
   readonly apiKeys: ApiKey[];
+  readonly rateLimit?: Rate;
+  readonly trustProxy?: TrustProxy;
   readonly logLevel: (typeof LOG_LEVELS)[number];
 
   constructor(env: Environment = environment()) {
@@ -44,6 +47,8 @@ export class Settings {
     this.cacheMemoryBytes = (read('CACHE_MEMORY_MB', wholeNumber(1, 65_536)) ?? 96) * 2 ** 20;
     this.idempotencyTtlMs = (read('IDEMPOTENCY_TTL_SECONDS', seconds) ?? 86_400) * 1000;
     this.apiKeys = read('API_KEYS', apiKeys) ?? [];
+    this.rateLimit = read('RATE_LIMIT', rate);
+    this.trustProxy = read('TRUST_PROXY', trustedProxies);
     this.logLevel = read('LOG_LEVEL', choice(LOG_LEVELS)) ?? 'info';
 
     if (!isLoopback(this.host) && this.apiKeys.length === 0) {

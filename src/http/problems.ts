@@ -57,6 +57,9 @@ function render(error: unknown, url = '') {
   };
   if (code === 'unauthorized') headers['www-authenticate'] = 'Bearer';
   if (status === 503) headers['retry-after'] = '1';
+  if (status === 429 && typeof facts.reset_ms === 'number') {
+    headers['retry-after'] = String(Math.ceil(facts.reset_ms / 1000));
+  }
   return { status, headers, body };
 }
 

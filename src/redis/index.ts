@@ -1,3 +1,4 @@
 export * from './connect.js';
 export * from './redis.module.js';
 export * from './redis.service.js';
+export * from './script.js';

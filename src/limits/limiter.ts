@@ -1,0 +1,76 @@
+import { Injectable } from '@nestjs/common';
+import { ExpiringMap } from '../common/index.js';
+import type { Rate } from '../config/index.js';
+import { Database } from '../database/index.js';
+import { RedisService, Script } from '../redis/index.js';
+import type { Allowance } from './limit.dto.js';
+
+const WINDOWS_PER_FAMILY = 100_000;
+
+type Count = [allowed: 0 | 1, used: number, resetMs: number];
+
+// One command makes the key and its expiry, so no failure can part them.
+const CONSUME = new Script<Count>(`
+  local cost, limit, window = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+  local left = redis.call('PTTL', KEYS[1])
+  if left <= 0 then
+    if cost > 0 then redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[3]) end
+    return {1, cost, window}
+  end
+  local used = tonumber(redis.call('GET', KEYS[1]))
+  if cost > 0 and used + cost > limit then return {0, used, left} end
+  return {1, redis.call('INCRBY', KEYS[1], ARGV[1]), left}
+`);
+
+/** Counts fixed windows: in Redis for all instances, or else here for this one. */
+@Injectable()
+export class Limiter {
+  /** Also holds Redis's last answers, so that an outage does not hand out fresh windows. */
+  private readonly families = new Map<string, ExpiringMap<number>>();
+
+  constructor(
+    private readonly redis: RedisService,
+    private readonly database: Database,
+  ) {}
+
+  /**
+   * Never rejects. `family` is a fixed word that keeps one feature's names from another's, and
+   * `cost` is at most the limit.
+   */
+  async count(family: string, name: string, rate: Rate, cost = 1): Promise<Allowance> {
+    const key = `${this.database.namespace}:limit:${family}:${rate.window_ms}:${name}`;
+    const windows = this.windowsOf(family);
+    // A count never falls within its window, so a flood past the limit need not reach Redis.
+    const spent = (windows.get(key)?.value ?? 0) >= rate.limit;
+    const shared =
+      this.redis.client && !spent ? await this.countShared(windows, key, rate, cost) : undefined;
+    const [allowed, used, reset_ms] = shared ?? countAlone(windows, key, rate, cost);
+    const { limit } = rate;
+    return { allowed: allowed === 1, limit, remaining: Math.max(limit - used, 0), reset_ms };
+  }
+
+  private async countShared(windows: ExpiringMap<number>, key: string, rate: Rate, cost: number) {
+    const count = await this.redis
+      .run((client) => CONSUME.run(client, key, [cost, rate.limit, rate.window_ms]))
+      .catch(() => undefined);
+    if (count?.[1]) windows.set(key, count[1], count[2]);
+    return count;
+  }
+
+  private windowsOf(family: string): ExpiringMap<number> {
+    const windows = this.families.get(family) ?? new ExpiringMap<number>(WINDOWS_PER_FAMILY);
+    this.families.set(family, windows);
+    return windows;
+  }
+}
+
+function countAlone(windows: ExpiringMap<number>, key: string, rate: Rate, cost: number): Count {
+  const open = windows.get(key);
+  if (!open) {
+    if (cost > 0) windows.set(key, cost, rate.window_ms);
+    return [1, cost, rate.window_ms];
+  }
+  if (cost > 0 && open.value + cost > rate.limit) return [0, open.value, open.ttlMs];
+  windows.update(key, open.value + cost);
+  return [1, open.value + cost, open.ttlMs];
+}

@@ -1,0 +1,36 @@
+import { Body, Controller, Param, Post, Query, Res } from '@nestjs/common';
+import { ApiParam, ApiTags } from '@nestjs/swagger';
+import type { FastifyReply } from 'fastify';
+import { Operation, refuseFilters } from '../http/index.js';
+import { enforce } from './enforce.js';
+import { Allowance, ConsumeDto } from './limit.dto.js';
+import { LimitsService } from './limits.service.js';
+
+@ApiTags('Limits')
+@Controller('v1/limits')
+export class LimitsController {
+  constructor(private readonly limits: LimitsService) {}
+
+  @Post(':name/consume')
+  @ApiParam({ name: 'name', type: String, example: 'login:ada' })
+  @Operation({
+    summary: 'Count against a rate limit',
+    description: 'Atomic across instances. While Redis is down, each instance counts on its own.',
+    scope: 'write',
+    body: ConsumeDto,
+    examples: { 'Five a minute': { limit: 5, window_ms: 60_000 } },
+    returns: Allowance,
+    errors: { rate_limited: 'too little remains; the body has `remaining` and `reset_ms`' },
+  })
+  async consume(
+    @Param('name') name: string,
+    @Body() body: object,
+    @Query() query: object,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ) {
+    refuseFilters(query);
+    const allowance = await this.limits.consume(name, body);
+    enforce(allowance, reply, { name });
+    return allowance;
+  }
+}
