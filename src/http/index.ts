@@ -6,5 +6,5 @@ export * from './event-stream.js';
 export * from './http.module.js';
 export * from './json.js';
 export * from './operation.js';
-export { sendProblem } from './problems.js';
+export { problemResponse, sendProblem, type Answer } from './problems.js';
 export * from './swagger.js';

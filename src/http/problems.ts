@@ -9,6 +9,13 @@ import {
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { messageOf, Problem, toJson, toQuotedJson } from '../common/index.js';
 
+/** A whole response, which Fastify and the shortcuts can both send. */
+export interface Answer {
+  status: number;
+  headers: Record<string, string>;
+  body?: string;
+}
+
 const logger = new Logger('Http');
 
 const CODES: Record<number, string> = { 400: 'invalid_request', 413: 'body_too_large' };
@@ -45,7 +52,7 @@ function detailOf(error: unknown, status: number): string {
 }
 
 /** RFC 9457. */
-function render(error: unknown, url = '') {
+export function problemResponse(error: unknown, url = ''): Answer {
   const { status, code, message, facts } = describe(error);
   const title = STATUS_CODES[status];
   const problem = { type: 'about:blank', title, status, code, detail: message, ...facts };
@@ -64,12 +71,12 @@ function render(error: unknown, url = '') {
 }
 
 export function sendProblem(request: IncomingMessage, response: ServerResponse, error: unknown) {
-  const { status, headers, body } = render(error, request.url);
+  const { status, headers, body } = problemResponse(error, request.url);
   response.writeHead(status, headers).end(body);
 }
 
 export function replyWithProblem(error: unknown, request: FastifyRequest, reply: FastifyReply) {
-  const { status, headers, body } = render(error, request.url);
+  const { status, headers, body } = problemResponse(error, request.url);
   if (reply.raw.headersSent) reply.raw.destroy();
   else void reply.status(status).headers(headers).send(body);
 }

@@ -228,9 +228,7 @@ export class NumInfoController {
     if (request.method === 'DELETE') refuseBody(request.body);
     const view = jsonViewOf(request);
     const outcome = await this.counters.execute(command, idempotencyKeyOf(request.headers));
-    if (outcome.replayed) void reply.header('idempotent-replayed', 'true');
-    if (outcome.refusal) throw outcome.refusal;
-    const { status, headers, body } = writeResponse(command, outcome, view);
+    const { status, headers, body } = writeResponse(command, outcome, view, request.url);
     void reply.status(status).headers(headers).send(body);
   }
 }

@@ -9,6 +9,7 @@ import { CounterLoader } from './read/counter-loader.js';
 import { CounterQueries } from './read/counter-queries.js';
 import { CounterWatcher } from './read/counter-watcher.js';
 import { PrefixScanner } from './read/prefix-scanner.js';
+import { IncrementShortcut } from './rest/increment-shortcut.js';
 import { CounterTable } from './write/counter-table.js';
 import { CounterWriter } from './write/counter-writer.js';
 import { IdempotencyPruner } from './write/idempotency.js';
@@ -26,6 +27,7 @@ import { IdempotencyPruner } from './write/idempotency.js';
     CounterWriter,
     CounterTable,
     IdempotencyPruner,
+    IncrementShortcut,
   ],
   exports: [NumInfoService],
 })

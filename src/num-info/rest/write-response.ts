@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { parseEtags, represent, type View } from '../../http/index.js';
+import { parseEtags, problemResponse, represent, type Answer, type View } from '../../http/index.js';
 import type { Command, VersionConditions } from '../write/commands.js';
 import type { Outcome } from '../write/outcome.js';
 
@@ -17,21 +17,22 @@ export function conditionsOf(headers: IncomingHttpHeaders): VersionConditions {
 export const idempotencyKeyOf = (headers: IncomingHttpHeaders) =>
   (headers['idempotency-key'] as string | undefined)?.replace(/^"(.*)"$/, '$1');
 
-/** The response to a command that was not refused. */
-export function writeResponse({ op }: Command, outcome: Outcome, view: View) {
-  const { items, created, deleted, more } = outcome;
-  const headers: Record<string, string> = {};
-  if (op === 'delete') return { status: 204, headers, body: undefined };
+export function writeResponse(command: Command, outcome: Outcome, view: View, url: string): Answer {
+  const { refusal, replayed } = outcome;
+  const answer = refusal ? problemResponse(refusal, url) : success(command, outcome, view);
+  if (replayed) answer.headers['idempotent-replayed'] = 'true';
+  return answer;
+}
 
-  headers['content-type'] = view.type;
-  if (op === 'transaction') return { status: 200, headers, body: view.render({ items }) };
-  if (op === 'delete_by_prefix')
-    return { status: 200, headers, body: view.render({ deleted, more }) };
-
+function success({ op }: Command, { items, created, deleted, more }: Outcome, view: View): Answer {
+  if (op === 'delete') return { status: 204, headers: {} };
+  if (op === 'transaction' || op === 'delete_by_prefix') {
+    const body = view.render(op === 'transaction' ? { items } : { deleted, more });
+    return { status: 200, headers: { 'content-type': view.type }, body };
+  }
   const { body, etag, length } = represent(items[0], view);
-  headers.etag = etag;
-  headers['content-length'] = length;
+  const headers = { etag, 'content-type': view.type, 'content-length': length };
   if (!created || op === 'increment') return { status: 200, headers, body };
-  headers.location = `${BASE_PATH}/${String(items[0]?.id)}`;
-  return { status: 201, headers, body };
+  const location = `${BASE_PATH}/${String(items[0]?.id)}`;
+  return { status: 201, headers: { ...headers, location }, body };
 }

@@ -1,0 +1,60 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
+import type { Scope } from '../../config/index.js';
+import { Bypass, jsonViewOf, parseBody, sendProblem } from '../../http/index.js';
+import { NumInfoController } from '../num-info.controller.js';
+import { NumInfoService } from '../num-info.service.js';
+import { commands } from '../write/commands.js';
+import { BASE_PATH, conditionsOf, idempotencyKeyOf, writeResponse } from './write-response.js';
+
+const PATH = new RegExp(`^${BASE_PATH}/key/([^/?#]+)/increment(?:\\?int64=(string))?$`);
+const MAX_BODY_BYTES = 1024;
+
+/** Takes plain increments ahead of Fastify and Nest, which would cost as much as all the rest. */
+@Injectable()
+export class IncrementShortcut implements OnApplicationBootstrap {
+  constructor(
+    private readonly bypass: Bypass,
+    private readonly counters: NumInfoService,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    const handler = Reflect.get(NumInfoController.prototype, 'increment');
+    const scope = this.bypass.scopeOf(new ExecutionContextHost([{}], NumInfoController, handler));
+    if (scope) this.bypass.add('POST', (request, response) => this.take(request, response, scope));
+  }
+
+  private take(request: IncomingMessage, response: ServerResponse, scope: Scope): boolean {
+    const { url = '', headers } = request;
+    const [, escapedKey, int64] = PATH.exec(url) ?? [];
+    const key = escapedKey && unescaped(escapedKey);
+    const small =
+      !headers['transfer-encoding'] && Number(headers['content-length'] ?? 0) <= MAX_BODY_BYTES;
+    if (!key || !small || !this.bypass.admit(request, scope)) return false;
+
+    const chunks: Buffer[] = [];
+    const answer = async () => {
+      try {
+        const fields = parseBody(Buffer.concat(chunks)) as object;
+        const command = commands.increment(key, fields, conditionsOf(headers));
+        const outcome = await this.counters.execute(command, idempotencyKeyOf(headers));
+        const made = writeResponse(command, outcome, jsonViewOf({ query: { int64 } }), url);
+        response.writeHead(made.status, made.headers).end(made.body);
+      } catch (error) {
+        sendProblem(request, response, error);
+      }
+    };
+    request.on('data', (chunk: Buffer) => chunks.push(chunk)).on('end', () => void answer());
+    return true;
+  }
+}
+
+/** A bad escape is the router's to report. */
+function unescaped(text: string): string | undefined {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return undefined;
+  }
+}
