@@ -10,7 +10,12 @@ const layers = [
 ];
 
 /** The only imports within a layer. */
-const sideways = { 'num-info': ['grpc', 'limits'], health: ['num-info'], config: ['common'] };
+const sideways = {
+  'num-info': ['grpc', 'limits'],
+  grpc: ['limits'],
+  health: ['num-info'],
+  config: ['common'],
+};
 
 const anyOf = (folders) => `^src/(${folders.join('|')})/`;
 

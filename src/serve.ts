@@ -4,6 +4,7 @@ import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { AppModule, type AppOptions } from './app.module.js';
 import { messageOf } from './common/index.js';
 import { Settings, StartError } from './config/index.js';
+import { serveGrpc } from './grpc/index.js';
 import { NumInfoAdapter, serveSwagger } from './http/index.js';
 
 /** Starts the service, with your own modules if you give any. */
@@ -18,6 +19,7 @@ export async function serve(options: AppOptions = {}): Promise<NestFastifyApplic
   serveSwagger(app);
   app.enableShutdownHooks();
   await app.init();
+  await serveGrpc(app, settings);
   await app.listen(settings.port, settings.host).catch(async (error: unknown) => {
     await app.close();
     throw new StartError(`Cannot listen on HOST and PORT: ${messageOf(error)}`);

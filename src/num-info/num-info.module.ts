@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { READS } from '../database/index.js';
+import { NumInfoGrpcController } from './grpc/num-info.grpc-controller.js';
 import { InvalidationListener } from './invalidation.listener.js';
 import { NumInfoController } from './num-info.controller.js';
 import { NumInfo } from './num-info.entity.js';
@@ -16,7 +17,7 @@ import { IdempotencyPruner } from './write/idempotency.js';
 
 @Module({
   imports: [TypeOrmModule.forFeature([NumInfo], READS)],
-  controllers: [NumInfoController],
+  controllers: [NumInfoController, NumInfoGrpcController],
   providers: [
     NumInfoService,
     InvalidationListener,

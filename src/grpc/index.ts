@@ -1,0 +1,7 @@
+export * from './access.guard.js';
+export * from './grpc.module.js';
+export * from './metadata.js';
+export * from './problems.js';
+export { COUNTER_SERVICE } from './protos.js';
+export * from './server.js';
+export * from './stream.js';

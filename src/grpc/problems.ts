@@ -1,0 +1,50 @@
+import { Metadata, status, type StatusObject } from '@grpc/grpc-js';
+import { Catch, Logger, type RpcExceptionFilter } from '@nestjs/common';
+import { throwError, type Observable } from 'rxjs';
+import { Problem, type ProblemCode } from '../common/index.js';
+
+const BY_HTTP_STATUS: Record<number, status> = {
+  400: status.INVALID_ARGUMENT,
+  401: status.UNAUTHENTICATED,
+  403: status.PERMISSION_DENIED,
+  404: status.NOT_FOUND,
+  409: status.FAILED_PRECONDITION,
+  412: status.ABORTED,
+  413: status.RESOURCE_EXHAUSTED,
+  422: status.INVALID_ARGUMENT,
+  429: status.RESOURCE_EXHAUSTED,
+  503: status.UNAVAILABLE,
+};
+
+const BY_CODE: Partial<Record<ProblemCode, status>> = {
+  key_exists: status.ALREADY_EXISTS,
+  overflow: status.OUT_OF_RANGE,
+  // Clients and proxies retry UNAVAILABLE by themselves, which could apply this write twice.
+  outcome_unknown: status.UNKNOWN,
+};
+
+export function statusOf(problem: Problem): StatusObject {
+  const metadata = new Metadata();
+  for (const [name, fact] of Object.entries({ code: problem.code, ...problem.facts })) {
+    metadata.set(name, printable(fact));
+  }
+  const code = BY_CODE[problem.code] ?? BY_HTTP_STATUS[problem.status] ?? status.INTERNAL;
+  return { code, details: problem.message, metadata };
+}
+
+/** Metadata holds visible ASCII only, so all else is percent-encoded, and so is `%`. */
+const printable = (fact: unknown) =>
+  String(fact)
+    .toWellFormed()
+    .replace(/[^!-$&-~]+/g, encodeURIComponent);
+
+@Catch()
+export class GrpcProblemFilter implements RpcExceptionFilter<unknown> {
+  private readonly logger = new Logger('Grpc');
+
+  catch(error: unknown): Observable<never> {
+    if (error instanceof Problem) return throwError(() => statusOf(error));
+    this.logger.error(error);
+    return this.catch(new Problem('internal', 'The service failed; its log has the cause.'));
+  }
+}

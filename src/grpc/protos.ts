@@ -1,0 +1,33 @@
+import { isUtf8 } from 'node:buffer';
+import { join } from 'node:path';
+import { loadSync, type PackageDefinition, type ServiceDefinition } from '@grpc/proto-loader';
+import protobuf from 'protobufjs';
+import { PACKAGE_ROOT } from '../config/index.js';
+
+export const COUNTER_SERVICE = 'numinfo.v1.NumInfoService';
+export const PACKAGES = ['numinfo.v1', 'grpc.health.v1'];
+
+const FILES = ['numinfo/v1/numinfo.proto', 'grpc/health/v1/health.proto'];
+const ILL_FORMED = '\ud800';
+
+/**
+ * By default bad UTF-8 becomes U+FFFD, and different keys would name one counter. This keeps
+ * such text ill-formed, so that validation refuses it by name.
+ */
+class StrictReader extends protobuf.BufferReader {
+  override string(): string {
+    const bytes = this.bytes() as Buffer;
+    return isUtf8(bytes) ? bytes.toString() : ILL_FORMED;
+  }
+}
+
+/** A request arrives as REST would send it: unset fields absent, and 64-bit numbers as text. */
+export function loadProtos(): PackageDefinition {
+  const includeDirs = [join(PACKAGE_ROOT, 'proto')];
+  const protos = loadSync(FILES, { includeDirs, keepCase: true, longs: String });
+  for (const method of Object.values(protos[COUNTER_SERVICE] as ServiceDefinition)) {
+    const decode = method.requestDeserialize as (source: unknown) => object;
+    method.requestDeserialize = (bytes) => decode(new StrictReader(bytes));
+  }
+  return protos;
+}

@@ -1,0 +1,148 @@
+import { Metadata } from '@grpc/grpc-js';
+import { applyDecorators, Controller, UseFilters, UseGuards } from '@nestjs/common';
+import { GrpcMethod } from '@nestjs/microservices';
+import { RequireScope } from '../../access/index.js';
+import { CacheService, type Query } from '../../cache/index.js';
+import type { Scope } from '../../config/index.js';
+import {
+  COUNTER_SERVICE,
+  GrpcAccessGuard,
+  GrpcProblemFilter,
+  streamReplies,
+  textOf,
+  type Call,
+  type StreamCall,
+} from '../../grpc/index.js';
+import type { Counter } from '../num-info.entity.js';
+import { NumInfoService } from '../num-info.service.js';
+import { CounterQueries } from '../read/counter-queries.js';
+import { CounterWatcher } from '../read/counter-watcher.js';
+import { idempotencyKeyOf } from '../rest/write-response.js';
+import { commands, type Command } from '../write/commands.js';
+import type { Outcome } from '../write/outcome.js';
+import {
+  counterMessage,
+  entryMessage,
+  targetIn,
+  withConditions,
+  type Request,
+} from './messages.js';
+
+const Rpc = (scope: Scope) => applyDecorators(GrpcMethod(COUNTER_SERVICE), RequireScope(scope));
+
+const changed = ({ items }: Outcome) => counterMessage(items[0] as Counter);
+
+/** Fields go on as they came: `commands`, `CounterQueries` and `CounterWatcher` validate them. */
+@Controller()
+@UseGuards(GrpcAccessGuard)
+@UseFilters(GrpcProblemFilter)
+export class NumInfoGrpcController {
+  constructor(
+    private readonly counters: NumInfoService,
+    private readonly cache: CacheService,
+    private readonly queries: CounterQueries,
+    private readonly watcher: CounterWatcher,
+  ) {}
+
+  @Rpc('read')
+  async get(request: Request) {
+    return counterMessage(await this.read(this.queries.one(targetIn(request))));
+  }
+
+  @Rpc('read')
+  async lookup(request: { key?: string[] }) {
+    const { items } = await this.read(this.queries.lookup(request));
+    return { items: request.key?.map((key, index) => entryMessage(key, items[index])) };
+  }
+
+  @Rpc('read')
+  async list(request: object) {
+    const { items, next_cursor } = await this.read(this.queries.list(request));
+    return { items: items.map(counterMessage), next_cursor };
+  }
+
+  @Rpc('read')
+  async rank({ info_key = '', ...fields }) {
+    const { rank, total, items } = await this.read(this.queries.rank(info_key, fields));
+    return { rank, total, items: items.map(counterMessage) };
+  }
+
+  @Rpc('read')
+  async sum(request: object) {
+    const { sum, count } = await this.read(this.queries.sum(request));
+    return { sum: String(sum), count };
+  }
+
+  @Rpc('read')
+  watch(request: object, _: Metadata, call: StreamCall) {
+    const { watcher } = this;
+    return streamReplies(call, async function* (signal) {
+      for await (const { info_key, counter } of watcher.watch(request, signal)) {
+        yield entryMessage(info_key, counter);
+      }
+    });
+  }
+
+  @Rpc('write')
+  async create(request: object, _: Metadata, call: Call) {
+    return changed(await this.write(call, commands.create(request)));
+  }
+
+  @Rpc('write')
+  async set(request: Request, _: Metadata, call: Call) {
+    const [{ info_key = '', ...fields }, when] = withConditions(request);
+    const outcome = await this.write(call, commands.set(info_key, fields as object, when));
+    return { counter: changed(outcome), created: outcome.created };
+  }
+
+  @Rpc('write')
+  async increment(request: Request, _: Metadata, call: Call) {
+    const [{ info_key = '', ...fields }, when] = withConditions(request);
+    return changed(await this.write(call, commands.increment(info_key, fields as object, when)));
+  }
+
+  @Rpc('write')
+  async update(request: Request & { new_info_key?: string }, _: Metadata, call: Call) {
+    const [{ id, info_key, new_info_key, ...rest }, when] = withConditions(request);
+    const fields = { ...rest, info_key: new_info_key };
+    const command = commands.update(targetIn({ id, info_key }), fields, when);
+    return changed(await this.write(call, command));
+  }
+
+  @Rpc('write')
+  async delete(request: Request, _: Metadata, call: Call) {
+    const [target, when] = withConditions(request);
+    await this.write(call, commands.delete(targetIn(target), when));
+    return {};
+  }
+
+  @Rpc('write')
+  async transact(request: object, _: Metadata, call: Call) {
+    const command = commands.transaction(request);
+    const { items } = await this.write(call, command);
+    return { items: command.steps.map(({ target }, index) => entryMessage(target, items[index])) };
+  }
+
+  @Rpc('admin')
+  async deleteByPrefix(request: object, _: Metadata, call: Call) {
+    const { deleted, more } = await this.write(call, commands.deleteByPrefix(request));
+    return { deleted, more };
+  }
+
+  private async read<Value>(query: Query<Value | null>): Promise<Value> {
+    const { value } = (await this.cache.read(query)).entry;
+    const absence = value === null && query.absence?.();
+    if (absence) throw absence;
+    return value as Value;
+  }
+
+  private async write(call: Call, command: Command): Promise<Outcome> {
+    const key = idempotencyKeyOf({ 'idempotency-key': textOf(call.metadata, 'idempotency-key') });
+    const outcome = await this.counters.execute(command, key);
+    if (outcome.replayed) {
+      call.sendMetadata(Metadata.fromHttp2Headers({ 'idempotent-replayed': 'true' }));
+    }
+    if (outcome.refusal) throw outcome.refusal;
+    return outcome;
+  }
+}
