@@ -2,18 +2,23 @@ import { hash, timingSafeEqual } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { Problem } from '../common/index.js';
 import { isLoopback, SCOPES, Settings, type Scope } from '../config/index.js';
+import { Guest } from './guest.js';
 
 /** Request headers, or their counterparts in another transport. */
 export interface Credentials {
   authorization?: string;
   host?: string;
   origin?: string;
+  'sec-fetch-site'?: string;
+  'sec-fetch-mode'?: string;
 }
 
 export interface Caller {
   /** Names the API key without revealing it. Absent when no key was needed. */
   readonly key?: string;
   readonly scope: Scope;
+  /** Present when the caller is let in only because the route is public. */
+  readonly guest?: Guest;
 }
 
 const LOCAL_USER: Caller = { scope: 'admin' };
@@ -24,18 +29,36 @@ const sha256 = (text: string) => hash('sha256', text, 'buffer');
 @Injectable()
 export class Access {
   private readonly keys: { hashed: Buffer; caller: Caller }[];
+  private readonly guests: Partial<Record<Scope, Caller>> = {};
   private lastLocalHost?: string;
 
-  constructor({ apiKeys }: Settings) {
+  constructor(private readonly settings: Settings) {
+    const { apiKeys, publicReadPrefixes, publicIncrementPrefixes, publicMaxAgeSeconds } = settings;
     this.keys = apiKeys.map(({ scope, secret }) => {
       const hashed = sha256(secret);
       return { hashed, caller: { scope, key: hashed.toString('hex', 0, 8) } };
     });
+    const code = apiKeys.length > 0 ? 'unauthorized' : 'forbidden';
+    if (publicReadPrefixes.length > 0) {
+      const guest = new Guest(publicReadPrefixes, code, publicMaxAgeSeconds);
+      this.guests.read = { scope: 'read', guest };
+    }
+    if (publicIncrementPrefixes.length > 0) {
+      this.guests.write = { scope: 'write', guest: new Guest(publicIncrementPrefixes, code) };
+    }
   }
 
-  /** Returns the caller, or the problem to answer with. */
-  check(credentials: Credentials, needed: Scope): Caller | Problem {
-    if (this.keys.length === 0) return this.checkLocal(credentials);
+  /**
+   * Returns the caller, or the problem to answer with. Only on a public route can that be a guest,
+   * whom the route must then confine.
+   */
+  check(credentials: Credentials, needed: Scope, isPublic = false): Caller | Problem {
+    const anonymous = isPublic ? this.guests[needed] : undefined;
+    if (this.keys.length === 0) {
+      const objection = this.objectionTo(credentials);
+      return objection ? (anonymous ?? new Problem('forbidden', objection)) : LOCAL_USER;
+    }
+    if (anonymous && credentials.authorization === undefined) return anonymous;
     const caller = this.ownerOf(credentials.authorization);
     if (!caller) {
       return new Problem(
@@ -44,7 +67,17 @@ export class Access {
       );
     }
     if (SCOPES.indexOf(caller.scope) >= SCOPES.indexOf(needed)) return caller;
+    // A read key may do what anyone may.
+    if (anonymous) {
+      return { ...caller, guest: new Guest(this.settings.publicIncrementPrefixes, 'forbidden') };
+    }
     return new Problem('forbidden', `This needs a key of scope ${needed}, not ${caller.scope}.`);
+  }
+
+  /** Whether the sender of these credentials may read the counter with this key. */
+  mayRead(credentials: Credentials, key: string): boolean {
+    const reader = this.check(credentials, 'read', true);
+    return !(reader instanceof Problem) && (reader.guest?.covers(key) ?? true);
   }
 
   /** Equal-length hashes, and no early exit, so that timing tells nothing. */
@@ -56,20 +89,28 @@ export class Access {
   }
 
   /** A web page can reach loopback too: directly (Origin shows it) or by DNS rebinding (Host). */
-  private checkLocal({ host, origin }: Credentials): Caller | Problem {
+  private objectionTo(credentials: Credentials): string | undefined {
+    const { host, origin } = credentials;
     if (host !== undefined && host !== this.lastLocalHost) {
       const name = URL.parse(`http://${host}`)?.hostname.replace(/^\[|\]$/g, '') ?? '';
       if (!isLoopback(name)) {
-        return new Problem(
-          'forbidden',
-          'Without API_KEYS, the Host header must be localhost or a loopback address.',
-        );
+        return 'Without API_KEYS, the Host header must be localhost or a loopback address.';
       }
       this.lastLocalHost = host;
     }
-    if (origin !== undefined && URL.parse(origin)?.host !== (host ?? null)) {
-      return new Problem('forbidden', 'Without API_KEYS, pages from another Origin are refused.');
+    if (origin === undefined ? isEmbedded(credentials) : !this.trusts(origin, host)) {
+      return 'Without API_KEYS, a page from another Origin is refused unless CORS_ORIGINS names it.';
     }
-    return LOCAL_USER;
+    return undefined;
+  }
+
+  /** `*` in CORS_ORIGINS names nobody. */
+  private trusts(origin: string, host?: string): boolean {
+    const url = URL.parse(origin);
+    return url !== null && (url.host === host || this.settings.corsOrigins.includes(origin));
   }
 }
+
+/** An `<img>` sends no Origin, yet the size of a badge would tell its page about the counter. */
+const isEmbedded = (credentials: Credentials) =>
+  credentials['sec-fetch-site'] === 'cross-site' && credentials['sec-fetch-mode'] === 'no-cors';

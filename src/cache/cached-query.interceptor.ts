@@ -12,7 +12,7 @@ import { mergeMap, type Observable } from 'rxjs';
 import { callerOf, jsonViewOf, type View } from '../http/index.js';
 import { CacheService } from './cache.service.js';
 import type { Query } from './query.js';
-import { responseTo } from './response.js';
+import { confine, responseTo } from './response.js';
 import { Shortcut } from './shortcut.js';
 
 export interface CachedQueryOptions {
@@ -45,9 +45,10 @@ export class CachedQueryInterceptor implements NestInterceptor<Query<unknown>> {
     const [request, reply] = context.getArgs<[FastifyRequest, FastifyReply]>();
     const options = this.reflector.get(Options, context.getHandler());
     const route = { query, view: options.view ?? jsonViewOf(request) };
+    const caller = callerOf(request);
+    confine(caller, query);
     const read = await this.cache.read(query);
-    const isPrivate = callerOf(request)?.key !== undefined || !callerOf(request);
-    const { status, headers, body } = responseTo(request.headers, route, read, isPrivate);
+    const { status, headers, body } = responseTo(request.headers, route, read, caller);
     if (options.byUrl) this.shortcut.learn(request.url, route, context);
     void reply.status(status).headers(headers);
     return body;

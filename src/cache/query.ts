@@ -13,6 +13,11 @@ export interface Query<Value> {
   load(): Promise<Value>;
   /** What a route answers in place of `null`. */
   absence?(): Problem;
+  /**
+   * The keys and prefixes that the answer tells of. It is asked before the read, and again with
+   * the value. A query without it is never public.
+   */
+  reveals?(value?: Value): readonly string[];
 }
 
 export interface Entry<Value> {

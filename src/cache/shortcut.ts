@@ -1,17 +1,19 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type ExecutionContext } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
+import { isPublicRoute } from '../access/index.js';
 import { Settings, type Scope } from '../config/index.js';
 import { Bypass, sendProblem } from '../http/index.js';
 import { CacheService } from './cache.service.js';
 import type { Read } from './query.js';
-import { responseTo, type CachedRoute } from './response.js';
+import { confine, responseTo, type CachedRoute } from './response.js';
 
 const ROUTE_OVERHEAD_BYTES = 300;
 const MEMORY_SHARE = 1 / 2;
 
 interface KnownRoute extends CachedRoute {
   scope: Scope;
+  isPublic: boolean;
 }
 
 /**
@@ -36,30 +38,26 @@ export class Shortcut {
 
   learn(url: string, { query, view }: CachedRoute, context: ExecutionContext): void {
     const scope = this.bypass.scopeOf(context);
-    if (scope) this.routes.set(url, { query, view, scope });
+    if (scope) this.routes.set(url, { query, view, scope, isPublic: isPublicRoute(context) });
   }
 
   private take(request: IncomingMessage, response: ServerResponse): boolean {
     const route = this.routes.get(request.url ?? '');
-    const caller = route && this.bypass.admit(request, route.scope);
+    const caller = route && this.bypass.admit(request, route.scope, route.isPublic);
     if (!caller) return false;
 
     const send = (read: Read<unknown>) => {
-      const isPrivate = caller.key !== undefined;
-      const { status, headers, body } = responseTo(request.headers, route, read, isPrivate);
+      const { status, headers, body } = responseTo(request.headers, route, read, caller);
       response.writeHead(status, headers).end(body);
     };
-    const hit = this.cache.peek(route.query);
-    // Only sending an absence throws.
-    if (hit && hit.entry.value !== null) {
-      send(hit);
-    } else {
-      this.cache
-        .read(route.query)
-        .then(send)
-        .catch((error: unknown) => {
-          sendProblem(request, response, error);
-        });
+    const fail = (error: unknown) => sendProblem(request, response, error);
+    try {
+      confine(caller, route.query);
+      const hit = this.cache.peek(route.query);
+      if (hit) send(hit);
+      else this.cache.read(route.query).then(send).catch(fail);
+    } catch (error) {
+      fail(error);
     }
     return true;
   }

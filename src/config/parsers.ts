@@ -53,3 +53,23 @@ export function apiKeys(text: string): ApiKey[] {
   }
   return keys;
 }
+
+export function keyPrefixes(text: string): string[] {
+  const prefixes = commaList(text);
+  if (prefixes.some((prefix) => prefix.endsWith('*'))) {
+    throw new Error('takes prefixes, not patterns: write post: for post:*');
+  }
+  return prefixes;
+}
+
+/** Gives each origin as a browser writes it in the Origin header. */
+export const origins = (text: string) =>
+  commaList(text).map((item, index) => {
+    if (item === '*') return item;
+    const url = URL.parse(item);
+    const origin = url?.host ? `${url.protocol}//${url.host}` : undefined;
+    if (origin && !origin.includes('*') && url?.href.replace(/\/$/, '') === origin) return origin;
+    throw new Error(
+      `item ${index + 1} must be * or an origin such as https://example.com, with no path and no wildcard`,
+    );
+  });

@@ -2,7 +2,16 @@ import { existsSync, readFileSync } from 'node:fs';
 import { parse } from 'dotenv';
 import { messageOf } from '../common/index.js';
 import { rate, trustedProxies, type Rate, type TrustProxy } from './limits.js';
-import { apiKeys, choice, hostName, isLoopback, wholeNumber, type ApiKey } from './parsers.js';
+import {
+  apiKeys,
+  choice,
+  hostName,
+  isLoopback,
+  keyPrefixes,
+  origins,
+  wholeNumber,
+  type ApiKey,
+} from './parsers.js';
 import { databaseUrl, redisUrl, type DatabaseLocation, type RedisLocation } from './urls.js';
 
 export type Environment = Record<string, string | undefined>;
@@ -25,6 +34,10 @@ export class Settings {
   readonly apiKeys: ApiKey[];
   readonly rateLimit?: Rate;
   readonly trustProxy?: TrustProxy;
+  readonly publicReadPrefixes: string[];
+  readonly publicIncrementPrefixes: string[];
+  readonly publicMaxAgeSeconds: number;
+  readonly corsOrigins: string[];
   readonly logLevel: (typeof LOG_LEVELS)[number];
 
   constructor(env: Environment = environment()) {
@@ -49,6 +62,10 @@ export class Settings {
     this.apiKeys = read('API_KEYS', apiKeys) ?? [];
     this.rateLimit = read('RATE_LIMIT', rate);
     this.trustProxy = read('TRUST_PROXY', trustedProxies);
+    this.publicReadPrefixes = read('PUBLIC_READ_PREFIXES', keyPrefixes) ?? [];
+    this.publicIncrementPrefixes = read('PUBLIC_INCREMENT_PREFIXES', keyPrefixes) ?? [];
+    this.publicMaxAgeSeconds = read('PUBLIC_MAX_AGE_SECONDS', wholeNumber(0, YEAR_SECONDS)) ?? 0;
+    this.corsOrigins = read('CORS_ORIGINS', origins) ?? [];
     this.logLevel = read('LOG_LEVEL', choice(LOG_LEVELS)) ?? 'info';
 
     if (!isLoopback(this.host) && this.apiKeys.length === 0) {

@@ -1,6 +1,6 @@
 import { Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
-import { Access, declaredScope, type Caller } from '../access/index.js';
+import { Access, declaredScope, isPublicRoute, type Caller } from '../access/index.js';
 import { Problem } from '../common/index.js';
 import type { Scope } from '../config/index.js';
 
@@ -23,7 +23,7 @@ export class AccessGuard implements CanActivate {
     const scope = neededScope(context);
     if (scope === 'none') return true;
     const request = context.getArgByIndex<AdmittedRequest>(0);
-    const verdict = this.access.check(request.headers, scope);
+    const verdict = this.access.check(request.headers, scope, isPublicRoute(context));
     if (verdict instanceof Problem) throw verdict;
     request.caller = verdict;
     return true;

@@ -10,9 +10,10 @@ import {
 import { ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
 import { Access, type Caller } from '../access/index.js';
 import { Problem } from '../common/index.js';
-import type { Scope } from '../config/index.js';
+import { Settings, type Scope } from '../config/index.js';
 import { AccessGuard, neededScope } from './access.guard.js';
 import { NumInfoAdapter, type Taker } from './adapter.js';
+import { withCrossOrigin } from './cross-origin.js';
 import { ProblemFilter } from './problems.js';
 
 const ENHANCERS = [
@@ -32,14 +33,17 @@ export class Bypass implements BeforeApplicationShutdown {
   constructor(
     private readonly access: Access,
     private readonly config: ApplicationConfig,
+    private readonly settings: Settings,
     host: HttpAdapterHost,
   ) {
     host.init$.subscribe(() => {
       const adapter: unknown = host.httpAdapter;
       if (!(adapter instanceof NumInfoAdapter)) return;
       this.adapter = adapter;
-      adapter.door.take = (request, response) =>
-        this.takers.get(request.method)?.(request, response) ?? false;
+      adapter.door.take = withCrossOrigin(
+        settings,
+        (request, response) => this.takers.get(request.method)?.(request, response) ?? false,
+      );
     });
   }
 
@@ -59,10 +63,11 @@ export class Bypass implements BeforeApplicationShutdown {
     return enhancers.length <= 1 && scope !== 'none' && this.isPlainApp() ? scope : undefined;
   }
 
-  /** Anything but a plain yes is left to the full path, which also handles browsers' origins. */
-  admit({ headers }: IncomingMessage, scope: Scope): Caller | undefined {
-    if (headers.origin !== undefined) return undefined;
-    const verdict = this.access.check(headers, scope);
+  /** Anything but a plain yes is left to the full path. */
+  admit({ headers }: IncomingMessage, scope: Scope, isPublic = false): Caller | undefined {
+    // An application that sets no CORS_ORIGINS may have its own CORS in Fastify.
+    if (headers.origin !== undefined && this.settings.corsOrigins.length === 0) return undefined;
+    const verdict = this.access.check(headers, scope, isPublic);
     return verdict instanceof Problem ? undefined : verdict;
   }
 

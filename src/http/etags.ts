@@ -1,5 +1,7 @@
+type Comparison = 'strong' | 'weak';
+
 /** The opaque parts of the tags in an If-Match or If-None-Match header. Quotes may be left off. */
-export function parseEtags(header: string, comparison: 'strong' | 'weak'): string[] {
+export function parseEtags(header: string, comparison: Comparison): string[] {
   return header
     .split(',')
     .map((tag) => tag.trim())
@@ -7,8 +9,12 @@ export function parseEtags(header: string, comparison: 'strong' | 'weak'): strin
     .map((tag) => tag.replace(/^(?:W\/)?"(.*)"$/, '$1'));
 }
 
-/** For If-None-Match. */
-export function matchesEtag(header: string, etag: string): boolean {
+/** If-None-Match compares weakly, and If-Match strongly. */
+export function matchesEtag(
+  header: string,
+  etag: string,
+  comparison: Comparison = 'weak',
+): boolean {
   if (header === etag) return true;
-  return parseEtags(header, 'weak').some((tag) => tag === '*' || `"${tag}"` === etag);
+  return parseEtags(header, comparison).some((tag) => tag === '*' || `"${tag}"` === etag);
 }

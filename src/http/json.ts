@@ -15,6 +15,7 @@ import {
 /** A way to write a value as a response body. */
 export interface View {
   readonly type: string;
+  readonly headers?: Readonly<Record<string, string>>;
   render(value: unknown): string;
 }
 

@@ -1,7 +1,9 @@
 import { Controller, Delete, Get, Param, Patch, Post, Put, Req, Res } from '@nestjs/common';
 import { ApiExtraModels, ApiProduces, ApiResponse, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply as Reply, FastifyRequest } from 'fastify';
+import { Public } from '../access/index.js';
 import {
+  callerOf,
   Filters,
   jsonViewOf,
   Operation,
@@ -15,6 +17,7 @@ import { NumInfoService } from './num-info.service.js';
 import { CounterQueries } from './read/counter-queries.js';
 import { CounterWatcher } from './read/counter-watcher.js';
 import { ListDto, LookupDto, PrefixDto, RankDto, WatchDto } from './read/read.dto.js';
+import { BadgeDto, SVG } from './rest/badge.js';
 import * as docs from './rest/docs.js';
 import { BASE_PATH, conditionsOf, idempotencyKeyOf, writeResponse } from './rest/write-response.js';
 import { CounterItems, CounterPage, CounterRank, CountersDeleted, CounterSum } from './results.js';
@@ -124,6 +127,23 @@ export class NumInfoController {
     return this.queries.rank(key, filters);
   }
 
+  @Get('key/:key/badge.svg')
+  @docs.KEY_PARAM
+  @ApiProduces('image/svg+xml')
+  @docs.ReadRoute(
+    {
+      summary: 'Draw a badge',
+      query: BadgeDto,
+      int64: false,
+      returns: String,
+      errors: docs.NOT_FOUND,
+    },
+    SVG,
+  )
+  badge(@Param('key') key: string, @Filters() filters: object) {
+    return this.queries.badge(key, filters);
+  }
+
   @Get('sum')
   @docs.ReadRoute({ summary: 'Sum a prefix', query: PrefixDto, returns: CounterSum })
   sum(@Filters() filters: object) {
@@ -137,6 +157,7 @@ export class NumInfoController {
   }
 
   @Get('watch')
+  @Public()
   @ApiProduces('text/event-stream')
   @Operation({
     summary: 'Watch',
@@ -151,8 +172,9 @@ export class NumInfoController {
   watch(@Filters() filters: object, @Res() reply: Reply) {
     const { watcher } = this;
     const view = jsonViewOf(reply.request);
+    const guest = callerOf(reply.request)?.guest;
     return streamEvents(reply, async function* (signal) {
-      for await (const { info_key, counter } of watcher.watch(filters, signal)) {
+      for await (const { info_key, counter } of watcher.watch(filters, signal, guest)) {
         yield { event: counter ? undefined : 'absent', data: view.render(counter ?? { info_key }) };
       }
     });

@@ -7,12 +7,12 @@ interface Status {
   breaker: 'closed' | 'open' | 'none';
 }
 
-export async function statusOf({ http }: Instance): Promise<Status> {
+export async function statusOf({ http }: Pick<Instance, 'http'>): Promise<Status> {
   return (await http.get('/v1/status')).body as Status;
 }
 
 /** Resolves once each instance holds a lease and knows that the others do. */
-export async function untilLeased(...instances: Instance[]): Promise<void> {
+export async function untilLeased(...instances: Pick<Instance, 'http'>[]): Promise<void> {
   await eventually(async () => {
     const statuses = await Promise.all(instances.map(statusOf));
     if (statuses.every(({ mode, members }) => mode === 'leased' && members >= instances.length)) {

@@ -5,6 +5,7 @@ import { invalid, validated, type Input } from '../../common/index.js';
 import { keyOf, notFound, type Target } from '../keys.js';
 import type { Counter } from '../num-info.entity.js';
 import type { CounterItems, CounterPage, CounterRank, CounterSum } from '../results.js';
+import { BadgeDto, badgeOf } from '../rest/badge.js';
 import { filterTag, TABLE, targetName, targetTag } from '../tags.js';
 import { CounterLoader } from './counter-loader.js';
 import { decodeCursor } from './cursor.js';
@@ -31,6 +32,12 @@ class OneCounter implements Query<Counter | null> {
   absence() {
     return notFound(this.target);
   }
+
+  /** Only the value shows whose an id is. An unused id counts as private, so that it looks alike. */
+  reveals(counter?: Counter | null) {
+    if (typeof this.target === 'string') return [this.target];
+    return counter === undefined ? [] : [counter?.info_key ?? ''];
+  }
 }
 
 const keyFor = (...parts: unknown[]) => `num_info:${JSON.stringify(parts)}`;
@@ -54,6 +61,7 @@ export class CounterQueries {
       key: keyFor('lookup', keys),
       tags: [...keys.map(targetTag), TABLE],
       load: async () => ({ items: await this.loader.many(keys) }),
+      reveals: () => keys,
     };
   }
 
@@ -65,6 +73,7 @@ export class CounterQueries {
       key: keyFor('list', prefix, sort, limit, cursor ?? ''),
       tags: [filterTag(prefix), TABLE],
       load: () => this.scanner.list(listing, last),
+      reveals: () => [prefix],
     };
   }
 
@@ -77,6 +86,7 @@ export class CounterQueries {
       tags: [filterTag(prefix), TABLE],
       load: () => this.scanner.rank(key, ranking),
       absence: () => notFound(key),
+      reveals: () => [prefix],
     };
   }
 
@@ -86,6 +96,22 @@ export class CounterQueries {
       key: keyFor('sum', prefix),
       tags: [filterTag(prefix), TABLE],
       load: () => this.scanner.sum(prefix),
+      reveals: () => [prefix],
+    };
+  }
+
+  /** The drawing is the cached value, so that it counts towards the memory bound. */
+  badge(key: string, input?: Input<BadgeDto>): Query<string | null> {
+    const look = validated(BadgeDto, input);
+    return {
+      key: keyFor('badge', keyOf(key), look),
+      tags: [targetTag(key), TABLE],
+      load: async () => {
+        const counter = await this.loader.one(key);
+        return counter && badgeOf(counter, look);
+      },
+      absence: () => notFound(key),
+      reveals: () => [key],
     };
   }
 }

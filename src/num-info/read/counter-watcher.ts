@@ -1,4 +1,5 @@
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
+import type { Guest } from '../../access/index.js';
 import { CacheService, Staleness } from '../../cache/index.js';
 import { Problem, toJson, validated, type Input } from '../../common/index.js';
 import type { Counter } from '../num-info.entity.js';
@@ -12,6 +13,8 @@ export interface Sighting {
 }
 
 const MAX_WATCHES = 10_000;
+/** Guests leave room for callers with keys. */
+const MAX_WATCHES_FOR_GUESTS = MAX_WATCHES / 2;
 
 @Injectable()
 export class CounterWatcher implements OnModuleDestroy {
@@ -28,9 +31,14 @@ export class CounterWatcher implements OnModuleDestroy {
    * Yields each counter now, then its latest state after changes. Nothing is queued: a consumer
    * that is slow skips the states in between.
    */
-  async *watch(input: Input<WatchDto>, signal: AbortSignal): AsyncGenerator<Sighting> {
+  async *watch(
+    input: Input<WatchDto>,
+    signal: AbortSignal,
+    guest?: Guest,
+  ): AsyncGenerator<Sighting> {
     const keys = [...new Set(validated(WatchDto, input).key)];
-    if (this.closed || this.watches.size >= MAX_WATCHES) {
+    guest?.confine(keys);
+    if (this.closed || this.watches.size >= (guest ? MAX_WATCHES_FOR_GUESTS : MAX_WATCHES)) {
       throw new Problem('unavailable', 'This instance takes no more watches.');
     }
     const watch = new AbortController();

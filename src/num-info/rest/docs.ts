@@ -1,7 +1,8 @@
 import { applyDecorators } from '@nestjs/common';
 import { ApiHeader, ApiParam, ApiResponse } from '@nestjs/swagger';
+import { Public } from '../../access/index.js';
 import { CachedQuery } from '../../cache/index.js';
-import { Operation, type OperationOptions } from '../../http/index.js';
+import { Operation, type OperationOptions, type View } from '../../http/index.js';
 import { NumInfo } from '../num-info.entity.js';
 
 type Options = Omit<OperationOptions, 'scope'> & Partial<OperationOptions>;
@@ -17,9 +18,10 @@ export const OUT_OF_BOUNDS = {
   overflow: 'the result would not fit in 64 bits',
 };
 
-export const ReadRoute = (options: Options) =>
+export const ReadRoute = (options: Options, view?: View) =>
   applyDecorators(
-    CachedQuery({ byUrl: true }),
+    CachedQuery({ byUrl: true, view }),
+    Public(),
     Operation({
       scope: 'read',
       int64: true,
