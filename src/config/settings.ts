@@ -36,6 +36,7 @@ export class Settings {
   readonly trustProxy?: TrustProxy;
   readonly publicReadPrefixes: string[];
   readonly publicIncrementPrefixes: string[];
+  readonly publicIncrementLimit: Rate;
   readonly publicMaxAgeSeconds: number;
   readonly corsOrigins: string[];
   readonly logLevel: (typeof LOG_LEVELS)[number];
@@ -64,6 +65,7 @@ export class Settings {
     this.trustProxy = read('TRUST_PROXY', trustedProxies);
     this.publicReadPrefixes = read('PUBLIC_READ_PREFIXES', keyPrefixes) ?? [];
     this.publicIncrementPrefixes = read('PUBLIC_INCREMENT_PREFIXES', keyPrefixes) ?? [];
+    this.publicIncrementLimit = read('PUBLIC_INCREMENT_LIMIT', rate) ?? rate('60/60s');
     this.publicMaxAgeSeconds = read('PUBLIC_MAX_AGE_SECONDS', wholeNumber(0, YEAR_SECONDS)) ?? 0;
     this.corsOrigins = read('CORS_ORIGINS', origins) ?? [];
     this.logLevel = read('LOG_LEVEL', choice(LOG_LEVELS)) ?? 'info';

@@ -22,8 +22,7 @@ export function withCrossOrigin(settings: Settings, take: Taker): Taker {
   const listed = cors({ ...RULES, origin: corsOrigins.length > 0 && corsOrigins });
   const anyone = corsOrigins.includes('*') ? cors({ ...RULES, origin: '*' }) : listed;
   // Without keys, a request with no Origin is the local user's, and its answer is for no page.
-  const isForAnyone = ({ url, headers }: IncomingMessage) =>
-    url?.startsWith('/v1/') && (hasKeys || headers.origin !== undefined);
+  const isForAnyone = ({ headers }: IncomingMessage) => hasKeys || headers.origin !== undefined;
 
   return (request: IncomingMessage, response: ServerResponse) => {
     // The header that tells callers apart.

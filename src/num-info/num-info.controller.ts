@@ -19,6 +19,7 @@ import { CounterWatcher } from './read/counter-watcher.js';
 import { ListDto, LookupDto, PrefixDto, RankDto, WatchDto } from './read/read.dto.js';
 import { BadgeDto, SVG } from './rest/badge.js';
 import * as docs from './rest/docs.js';
+import { GuestIncrements } from './rest/guest-increments.js';
 import { BASE_PATH, conditionsOf, idempotencyKeyOf, writeResponse } from './rest/write-response.js';
 import { CounterItems, CounterPage, CounterRank, CountersDeleted, CounterSum } from './results.js';
 import { commands, type Command } from './write/commands.js';
@@ -42,6 +43,7 @@ export class NumInfoController {
     private readonly counters: NumInfoService,
     private readonly queries: CounterQueries,
     private readonly watcher: CounterWatcher,
+    private readonly guests: GuestIncrements,
   ) {}
 
   @Post()
@@ -63,17 +65,23 @@ export class NumInfoController {
   }
 
   @Post('key/:key/increment')
+  @Public()
   @docs.KEY_PARAM
   @docs.ConditionalRoute({
     summary: 'Increment',
-    description: 'Answers with the counter as this very request left it.',
+    description:
+      'Answers with the counter as this very request left it. Under `PUBLIC_INCREMENT_PREFIXES` anyone may add 1, and gets `info_key` alone unless the counter is public to read too.',
     body: dto.IncrementDto,
     examples: {
       'Add one': { by: 1 },
       'Take one, while stock lasts': { by: -1, min: 0 },
       'Count against a quota': { by: 1, max: 1000, create: true },
     },
-    errors: { ...docs.NOT_FOUND, ...docs.OUT_OF_BOUNDS },
+    errors: {
+      ...docs.NOT_FOUND,
+      ...docs.OUT_OF_BOUNDS,
+      rate_limited: 'too many public increments',
+    },
   })
   increment(@Req() request: Request, @Res() reply: Reply) {
     const { params, body, headers } = request;
@@ -249,7 +257,10 @@ export class NumInfoController {
     if (command.op !== 'delete_by_prefix') refuseFilters(request.query as object);
     if (request.method === 'DELETE') refuseBody(request.body);
     const view = jsonViewOf(request);
-    const outcome = await this.counters.execute(command, idempotencyKeyOf(request.headers));
+    const guest = callerOf(request)?.guest;
+    const outcome = guest
+      ? await this.guests.execute(guest, command, reply)
+      : await this.counters.execute(command, idempotencyKeyOf(request.headers));
     const { status, headers, body } = writeResponse(command, outcome, view, request.url);
     void reply.status(status).headers(headers).send(body);
   }

@@ -11,6 +11,7 @@ import { CounterQueries } from './read/counter-queries.js';
 import { CounterWatcher } from './read/counter-watcher.js';
 import { PrefixScanner } from './read/prefix-scanner.js';
 import { IncrementShortcut } from './rest/increment-shortcut.js';
+import { GuestIncrements } from './rest/guest-increments.js';
 import { CounterTable } from './write/counter-table.js';
 import { CounterWriter } from './write/counter-writer.js';
 import { IdempotencyPruner } from './write/idempotency.js';
@@ -29,6 +30,7 @@ import { IdempotencyPruner } from './write/idempotency.js';
     CounterTable,
     IdempotencyPruner,
     IncrementShortcut,
+    GuestIncrements,
   ],
   exports: [NumInfoService],
 })

@@ -101,8 +101,12 @@ export class NumInfoService {
   }
 
   /** For transports, which must also tell whether an outcome, a refusal too, was replayed. */
-  execute(command: Command, idempotencyKey?: string): Promise<Outcome> {
-    if (idempotencyKey !== undefined) checked(identifier, 'Idempotency-Key', idempotencyKey);
+  execute(command: Command, idempotencyKey?: string, from?: 'guest'): Promise<Outcome> {
+    if (idempotencyKey !== undefined) {
+      checked(identifier, 'Idempotency-Key', idempotencyKey);
+      // No caller's key holds a control character, so guests can neither replay nor take one.
+      if (from) idempotencyKey = `${from}\t${idempotencyKey}`;
+    }
     return this.writes.submit({ command, idempotencyKey });
   }
 

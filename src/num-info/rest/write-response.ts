@@ -1,5 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { parseEtags, problemResponse, represent, type Answer, type View } from '../../http/index.js';
+import {
+  parseEtags,
+  problemResponse,
+  represent,
+  type Answer,
+  type View,
+} from '../../http/index.js';
 import type { Command, VersionConditions } from '../write/commands.js';
 import type { Outcome } from '../write/outcome.js';
 
@@ -24,10 +30,16 @@ export function writeResponse(command: Command, outcome: Outcome, view: View, ur
   return answer;
 }
 
-function success({ op }: Command, { items, created, deleted, more }: Outcome, view: View): Answer {
+function success(command: Command, { items, created, deleted, more }: Outcome, view: View): Answer {
+  const { op } = command;
   if (op === 'delete') return { status: 204, headers: {} };
   if (op === 'transaction' || op === 'delete_by_prefix') {
     const body = view.render(op === 'transaction' ? { items } : { deleted, more });
+    return { status: 200, headers: { 'content-type': view.type }, body };
+  }
+  // A guest may raise a counter that it may not read. An ETag would give the value away too.
+  if (items.length === 0) {
+    const body = view.render({ info_key: command.target });
     return { status: 200, headers: { 'content-type': view.type }, body };
   }
   const { body, etag, length } = represent(items[0], view);
