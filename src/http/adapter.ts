@@ -10,6 +10,8 @@ export type Taker = (request: IncomingMessage, response: ServerResponse) => bool
 
 export const MAX_BODY_BYTES = 2 ** 20;
 
+const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
+
 const SERVER_OPTIONS = {
   // Longer than load balancers keep an idle connection, so that they close it first.
   keepAliveTimeout: 72_000,
@@ -35,7 +37,11 @@ export class NumInfoAdapter extends FastifyAdapter {
       return503OnClosing: false,
       serverFactory: (fastify: (request: IncomingMessage, response: ServerResponse) => void) =>
         createServer(SERVER_OPTIONS, (request, response) => {
-          if (!door.take(request, response)) fastify(request, response);
+          if (door.take(request, response)) return;
+          // Fastify answers 415 to a malformed type, such as "json", and takes a missing one.
+          const type = request.headers['content-type'];
+          if (type !== undefined && !MEDIA_TYPE.test(type)) delete request.headers['content-type'];
+          fastify(request, response);
         }),
     });
     this.door = door;

@@ -122,13 +122,17 @@ export function counters() {
     },
   );
 
-  it.each(['application/x-www-form-urlencoded', 'text/plain', 'application/json; charset=utf-8'])(
-    'reads a body sent as %s as JSON, and no body as {}',
-    async (type) => {
-      await create('a');
-      await api.post('/key/a/increment', '{"by":5}', { 'content-type': type });
-      await api.post('/key/a/increment', '', { 'content-type': type });
-      expect(await rows()).toMatchObject([{ info_num: '6' }]);
-    },
-  );
+  it.each([
+    'application/x-www-form-urlencoded',
+    'text/plain',
+    'json',
+    '',
+    'application/json; charset=utf-8',
+  ])('reads a body sent as "%s" as JSON, and no body as {}', async (type) => {
+    await create('a');
+    await api.put('/key/a', '{"info_num":2}', { 'content-type': type });
+    await api.post('/key/a/increment', '{"by":3}', { 'content-type': type });
+    await api.post('/key/a/increment', '', { 'content-type': type });
+    expect(await rows()).toMatchObject([{ info_num: '6' }]);
+  });
 }
