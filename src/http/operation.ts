@@ -1,3 +1,4 @@
+import { STATUS_CODES } from 'node:http';
 import { applyDecorators, HttpCode, type Type } from '@nestjs/common';
 import {
   ApiBody,
@@ -75,14 +76,14 @@ export function Operation(options: OperationOptions) {
 }
 
 function errorResponses(meanings: Meanings) {
-  const lines = new Map<number, string[]>();
-  for (const [code, meaning] of Object.entries(meanings)) {
-    const status = PROBLEM_STATUS[code as ProblemCode];
-    lines.set(status, [...(lines.get(status) ?? []), `\`${code}\`: ${meaning}.`]);
-  }
+  const codes = Object.keys(meanings) as ProblemCode[];
   const schema = { $ref: getSchemaPath(ProblemDetails) };
-  const content = { 'application/problem+json': { schema } };
-  return [...lines].map(([status, texts]) =>
-    ApiResponse({ status, description: texts.join('\n\n'), content }),
-  );
+  return [...new Set(codes.map((code) => PROBLEM_STATUS[code]))].map((status) => {
+    const own = codes.filter((code) => PROBLEM_STATUS[code] === status);
+    const description = own.map((code) => `\`${code}\`: ${String(meanings[code])}.`).join('\n\n');
+    const title = STATUS_CODES[status];
+    const example = { type: 'about:blank', title, status, code: own[0], detail: '…' };
+    const content = { 'application/problem+json': { schema, example } };
+    return ApiResponse({ status, description, content });
+  });
 }

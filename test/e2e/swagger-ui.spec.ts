@@ -38,3 +38,44 @@ describeWith('chromium')('Swagger UI', () => {
     expect(foreign).toEqual([]);
   });
 });
+
+describe('the OpenAPI document', () => {
+  let http, routes;
+
+  beforeAll(async () => {
+    ({ http } = await startInstance());
+    const { paths } = (await http.get('/docs-json')).body;
+    routes = Object.entries(paths).flatMap(([path, methods]) =>
+      Object.entries(methods).map(([method, operation]) => ({ path, method, ...operation })),
+    );
+  });
+
+  it('has working examples for every counter route', async () => {
+    const isDelete = ({ method }) => method === 'delete';
+    const own = routes.filter(({ path }) => path.startsWith('/v1/num-infos'));
+    // Deleting by id goes before the other deletes, while the first counter is still there.
+    for (const route of [
+      ...own.filter((one) => !isDelete(one)),
+      ...own.filter(isDelete).reverse(),
+    ]) {
+      let url = `${route.path}?`;
+      for (const { name, required, schema, example = schema.example } of route.parameters) {
+        if (url.includes(`{${name}}`)) url = url.replace(`{${name}}`, example);
+        else if (required) url += `${name}=${example}&`;
+      }
+      if (isDelete(route)) await http.put('/v1/num-infos/key/post:7:likes', { info_num: 1 });
+      const { examples = { none: {} } } = route.requestBody?.content['application/json'] ?? {};
+      for (const { value } of Object.values(examples)) {
+        const response = (await http.open(route.method, url, value)).destroy();
+        expect(`${route.method} ${url} ${response.statusCode}`).toMatch(/ 20\d$/);
+      }
+    }
+  });
+
+  it('shows each error with its own status', () => {
+    const { responses } = routes.find(({ path }) => path.endsWith('/increment'));
+    for (const status of [400, 401, 404, 409, 503]) {
+      expect(responses[status].content['application/problem+json'].example.status).toBe(status);
+    }
+  });
+});
