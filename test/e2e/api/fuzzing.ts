@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { MAX, MIN, rows, seed, site } from './site.js';
 
-const RUNS_PER_ROUTE = 60;
+const RUNS_PER_ROUTE = 100;
 
 const text = fc.oneof(
   fc.string({ unit: 'binary' }),
@@ -16,7 +16,7 @@ const junk = fc.oneof(
   fc.jsonValue({ maxDepth: 2 }),
   fc.constant('\ud800'),
 );
-const mostly = (usual, odd) => fc.oneof({ weight: 6, arbitrary: usual }, odd);
+const mostly = (usual, odd) => fc.oneof({ weight: 9, arbitrary: usual }, odd);
 
 /** Mostly what the schema asks for, so that requests get past validation, with junk anywhere. */
 const valueOf = (schema, document) => mostly(fitting(schema, document), junk);
@@ -32,11 +32,12 @@ function fitting(schema, document) {
   if (schema.type === 'boolean') return fc.boolean();
   if (schema.type === 'integer' || schema.type === 'number') return integer;
   if (!schema.properties) return fc.constantFrom('a', 'b', 'c', '1');
-  const fields = Object.entries(schema.properties).map(([name, field]) => [
-    name,
-    valueOf(field, document),
-  ]);
-  return fc.record(Object.fromEntries(fields), { requiredKeys: schema.required ?? [] });
+  const rarely = (value) => fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, value);
+  const fields = Object.entries(schema.properties).map(([name, field]) => {
+    const value = valueOf(field, document);
+    return [name, schema.required?.includes(name) ? value : rarely(value)];
+  });
+  return fc.record(Object.fromEntries(fields));
 }
 
 const headers = fc.dictionary(
@@ -60,13 +61,14 @@ const headers = fc.dictionary(
 const encode = (value) =>
   encodeURIComponent((typeof value === 'string' ? value : JSON.stringify(value)).toWellFormed());
 
-function requestsTo(template: string, { parameters = [], requestBody }, document) {
+function requestsTo(template: string, { parameters = [], requestBody }, document, ids) {
   const fill = (place: string) => {
     const here = parameters.filter((parameter) => parameter.in === place);
-    return fc.record(
-      Object.fromEntries(here.map(({ name, schema }) => [name, valueOf(schema, document)])),
-      { requiredKeys: here.filter(({ required }) => required).map(({ name }) => name) },
+    const properties = Object.fromEntries(
+      here.map(({ name, schema }) => [name, name === 'id' ? { enum: ids } : schema]),
     );
+    const required = here.filter((parameter) => parameter.required).map(({ name }) => name);
+    return fitting({ properties, required }, document);
   };
   const litter = mostly(
     fc.constant(''),
@@ -76,7 +78,7 @@ function requestsTo(template: string, { parameters = [], requestBody }, document
     .tuple(fill('path'), litter, fill('query'), litter)
     .map(([values, afterPath, query, end]) => {
       const pairs = Object.entries(query).flatMap(([name, value]) =>
-        [value].flat().map((one) => `${name}=${encode(one)}`),
+        [value ?? []].flat().map((one) => `${name}=${encode(one)}`),
       );
       return `${template.replace(/{(\w+)}/g, (_, name) => encode(values[name]))}${afterPath}?${pairs.join('&')}${end}`;
     });
@@ -104,7 +106,12 @@ export function fuzzing() {
       await seed({ a: 1, b: String(MAX) });
       let before = await rows();
       const property = fc.asyncProperty(
-        requestsTo(template, operation, document),
+        requestsTo(
+          template,
+          operation,
+          document,
+          before.map(({ id }) => id),
+        ),
         async (request) => {
           const response = await http.open(method, request.path, request.body, request.headers);
           if (response.headers['content-type']?.includes('event-stream')) response.destroy();
