@@ -1,0 +1,93 @@
+import fc from 'fast-check';
+import { Batcher } from './batcher.js';
+import { parseJson, toJson } from './json.js';
+import { identifier, int64, listOf } from './rules.js';
+import { Field, validated } from './validation.js';
+
+const seeded = { seed: 1 };
+const anyInt64 = fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n);
+
+class Sample {
+  @Field(int64, { description: '' }) n = 0n;
+  @Field(listOf(identifier, 2), { description: '', optional: true }) keys?: string[];
+}
+
+const read = (json) => validated(Sample, parseJson(json));
+
+describe('64-bit input', () => {
+  it('keeps every digit, bare or quoted', () => {
+    fc.assert(
+      fc.property(anyInt64, (n) => {
+        expect(read(toJson({ n })).n).toBe(n);
+        expect(read(`{"n":"${n}"}`).n).toBe(n);
+      }),
+      seeded,
+    );
+  });
+
+  it.each(['5.0', '0.5e1', '"+5"', '" 5 "', '"005"'])('reads %s as 5', (text) => {
+    expect(read(`{"n":${text}}`).n).toBe(5n);
+  });
+
+  it.each([
+    '9223372036854775808',
+    '-9223372036854775809',
+    '1.5',
+    '1.00000000000000000001',
+    '9007199254740993.0',
+    '1e-400',
+    '1e400',
+    '"1,000"',
+    '"0x10"',
+    '""',
+    'null',
+    'true',
+    '[1]',
+  ])('refuses %s by name', (text) => {
+    expect(() => read(`{"n":${text}}`)).toThrow(/^n must be a whole number/);
+  });
+
+  it.each([
+    ['{"__proto__":{"n":1}}', /^__proto__ is not known/],
+    ['{"constructor":1}', /^constructor is not known/],
+    ['{"keys":["a",".."]}', /^keys\[1\] must be/],
+    ['{"keys":["\\ud800"]}', /^keys\[0\] must be/],
+    ['{"keys":["a","b","c"]}', /^keys must be a list of 1 to 2/],
+  ])('names the field at fault in %s', (json, message) => {
+    expect(() => read(json)).toThrow(message);
+  });
+});
+
+describe('Batcher', () => {
+  it('never answers from a job that began before the question', async () => {
+    const jobs = [];
+    const started = () => new Promise((resolve) => setImmediate(() => setImmediate(resolve)));
+    const batcher = new Batcher((items) => new Promise((end) => jobs.push({ items, end })));
+
+    const first = batcher.ask('a');
+    await started();
+    const later = [batcher.ask('b'), batcher.ask('c')];
+    await started();
+    expect(jobs.map((job) => job.items)).toEqual([['a']]);
+
+    jobs[0].end(Promise.reject(new Error('lost')));
+    await expect(first).rejects.toThrow('lost');
+    await started();
+    jobs[1].end('second');
+    expect(jobs[1].items).toEqual(['b', 'c']);
+    expect(await Promise.all(later)).toEqual(['second', 'second']);
+  });
+
+  it('keeps each question whole and each job within its size', async () => {
+    const questions = fc.array(fc.array(fc.nat(), { minLength: 1, maxLength: 5 }));
+    await fc.assert(
+      fc.asyncProperty(questions, async (asked) => {
+        const batcher = new Batcher(async (items) => items, 5);
+        const answers = await Promise.all(asked.map((items) => batcher.ask(...items)));
+        expect([...new Set(answers)].flat()).toEqual(asked.flat());
+        expect(answers.filter((items) => items.length > 5)).toEqual([]);
+      }),
+      seeded,
+    );
+  });
+});

@@ -1,0 +1,49 @@
+import fc from 'fast-check';
+import { Settings } from './settings.js';
+import { databaseUrl, redisUrl } from './urls.js';
+
+describe('settings', () => {
+  it('carries any password through either URL', () => {
+    fc.assert(
+      fc.property(fc.string({ unit: 'grapheme', minLength: 1 }), (password) => {
+        const login = `u:${encodeURIComponent(password)}`;
+        expect(databaseUrl(`mysql://${login}@db/app`)).toMatchObject({ password, port: 3306 });
+        expect(redisUrl(`redis+cluster://${login}@a:1,b:2`)).toMatchObject({ password });
+      }),
+      { seed: 1 },
+    );
+  });
+
+  it('reads each Redis topology', () => {
+    expect(redisUrl('rediss://[::1]/3')).toMatchObject({
+      nodes: [{ host: '::1', port: 6379 }],
+      db: 3,
+      tls: {},
+    });
+    expect(redisUrl('redis+sentinel://a,b:1/main/2')).toMatchObject({
+      nodes: [
+        { host: 'a', port: 26379 },
+        { host: 'b', port: 1 },
+      ],
+      master: 'main',
+      db: 2,
+      tls: undefined,
+    });
+  });
+
+  it.each([
+    ['DATABASE_URL', 'mysql://u:hunter2@db'],
+    ['DATABASE_URL', 'mysql://u:hunter2#x@db/app'],
+    ['DATABASE_URL', 'mysql://u:hunter2%@db/app'],
+    ['DATABASE_URL', 'mysql://u:hunter2@db/app?sslmode=require'],
+    ['DATABASE_URL', 'postgres://u:hunter2@db/app'],
+    ['REDIS_URL', 'redis://:hunter2@a,b'],
+    ['REDIS_URL', 'redis://:hunter2/x@a'],
+    ['REDIS_URL', 'redis+sentinel://:hunter2@a:1'],
+    ['API_KEYS', 'hunter2'],
+    ['API_KEYS', 'hunter2:admin'],
+    ['API_KEYS', 'read:hunter2,admin:hunter2'],
+  ])('names %s but not its secret in %s', (name, value) => {
+    expect(() => new Settings({ [name]: value })).toThrow(new RegExp(`^${name} (?!.*hunter2)`));
+  });
+});
