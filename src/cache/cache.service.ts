@@ -19,10 +19,15 @@ interface Landing extends Read<unknown> {
   asOf: Stamp;
 }
 
+interface Flight {
+  began: Stamp;
+  landing: Promise<Landing>;
+}
+
 /** Reads through memory, Redis and the database, and never returns a stale value. */
 @Injectable()
 export class CacheService {
-  private readonly flights = new Map<string, Promise<Landing>>();
+  private readonly flights = new Map<string, Flight>();
 
   constructor(
     private readonly settings: Settings,
@@ -53,15 +58,22 @@ export class CacheService {
   private async fetch<Value>(query: Query<Value>): Promise<Read<Value>> {
     if (!this.membership.leased) await this.follower.poll();
     const needed = this.follower.applied.revision;
+    const isFresh = (stamp: Stamp) => {
+      const { history } = this.follower;
+      return stamp.revision >= needed ? history.knows(stamp) : history.isGood(stamp, query.tags);
+    };
     // A load that began too early is followed by one that did not, so this runs twice at most.
     for (;;) {
       const hit = this.fromMemory(query);
       if (hit) return hit;
-      const landing = await this.flightOf(query);
-      const { asOf, entry } = landing;
-      const { history } = this.follower;
-      if (history.knows(asOf) && asOf.revision >= needed) return landing as Read<Value>;
-      if (history.isGood(asOf, entry.tags)) return landing as Read<Value>;
+      const { began, landing } = this.flightOf(query);
+      try {
+        const read = await landing;
+        if (isFresh(read.asOf)) return read as Read<Value>;
+      } catch (error) {
+        // A loader's "not found" can be as stale as a value.
+        if (isFresh(began) || isOutage(error)) throw error;
+      }
     }
   }
 
@@ -70,21 +82,24 @@ export class CacheService {
     const entry = this.memory.get(query.key, now) as Entry<Value> | undefined;
     if (!entry) return undefined;
     if (now > entry.refreshAt && !this.flights.has(query.key)) {
-      this.flightOf(query, entry.expiresAt).catch(() => undefined);
+      this.flightOf(query, entry.expiresAt).landing.catch(() => undefined);
     }
     return { entry, level: 'memory' };
   }
 
   /** One load per key. A refresh wants an entry that outlives the one in memory. */
-  private flightOf(query: Query<unknown>, outlive = 0): Promise<Landing> {
-    let flight = this.flights.get(query.key);
-    if (flight) return flight;
+  private flightOf(query: Query<unknown>, outlive = 0): Flight {
+    const running = this.flights.get(query.key);
+    if (running) return running;
+    const began = this.follower.applied;
     if (this.flights.size >= MAX_FLIGHTS) {
-      return Promise.reject(unavailable('Too many reads are waiting for the database'));
+      const refusal = unavailable('Too many reads are waiting for the database');
+      return { began, landing: Promise.reject(refusal) };
     }
-    flight = withDeadline(this.load(query, outlive), READ_DEADLINE_MS, late).finally(() =>
+    const landing = withDeadline(this.load(query, outlive), READ_DEADLINE_MS, late).finally(() =>
       this.flights.delete(query.key),
     );
+    const flight = { began, landing };
     this.flights.set(query.key, flight);
     return flight;
   }
@@ -93,11 +108,15 @@ export class CacheService {
     const shared = await this.redis.get(query);
     const { applied: asOf, history } = this.follower;
     const now = Date.now();
-    if (shared && shared.expiresAt > Math.max(now, outlive)) {
-      if (history.isGood(shared.stamp, shared.tags)) {
-        this.memory.set(query.key, shared);
-        return { entry: shared, level: 'redis', asOf };
-      }
+    if (
+      shared &&
+      shared.expiresAt > Math.max(now, outlive) &&
+      // An instance with a longer TTL may have stored it.
+      shared.expiresAt <= now + this.settings.cacheTtlMs &&
+      history.isGood(shared.stamp, shared.tags)
+    ) {
+      this.memory.set(query.key, shared);
+      return { entry: shared, level: 'redis', asOf };
     }
     const entry = this.entryOf(query, await query.load(), asOf, now);
     this.memory.set(query.key, entry);

@@ -34,8 +34,8 @@ describe('GroupCommit', () => {
     expect([batches, group.depth]).toEqual([['ab'], 0]);
   });
 
-  it('fails only the request that the database refuses', async () => {
-    const { all } = setUp((requests) => requests.includes('c') && 'rejected');
+  it.each(['rejected', 'conflict'])('fails only the request that is always %s', async (kind) => {
+    const { all } = setUp((requests) => requests.includes('c') && kind);
     expect(await all('abcde')).toEqual(['a', 'b', 'not_applied', 'd', 'e']);
   });
 

@@ -25,6 +25,8 @@ interface Job<Request, Result> {
 const MAX_BATCH_WEIGHT = 2000;
 const MAX_WAITING_WEIGHT = 50_000;
 const MAX_WAIT_MS = 5000;
+const RERUNS_TOGETHER = 2;
+const RERUNS_ALONE = 20;
 
 const overloaded = () =>
   new Problem('not_applied', 'Too many writes are waiting; nothing was changed. Retry shortly.');
@@ -89,7 +91,10 @@ export class GroupCommit<Request, Result> {
   }
 
   /** Answers the jobs, except those that it returns: they met a locked row. */
-  private async attempt(batch: Job<Request, Result>[]): Promise<Job<Request, Result>[]> {
+  private async attempt(
+    batch: Job<Request, Result>[],
+    reruns = 0,
+  ): Promise<Job<Request, Result>[]> {
     const jobs = this.dropLate(batch);
     if (jobs.length === 0) return [];
     try {
@@ -99,8 +104,9 @@ export class GroupCommit<Request, Result> {
       for (const job of jobs) job.fault = error;
       const kind = error instanceof DatabaseFault ? error.kind : 'rejected';
       if (kind === 'locked') return jobs;
-      if (kind === 'conflict') return this.attempt(jobs);
-      if (kind === 'rejected' && jobs.length > 1) {
+      const patience = jobs.length > 1 ? RERUNS_TOGETHER : RERUNS_ALONE;
+      if (kind === 'conflict' && reruns < patience) return this.attempt(jobs, reruns + 1);
+      if ((kind === 'conflict' || kind === 'rejected') && jobs.length > 1) {
         // Halving finds the request at fault, and lets the others through.
         const later = jobs.splice(jobs.length >> 1);
         return [...(await this.attempt(jobs)), ...(await this.attempt(later))];
