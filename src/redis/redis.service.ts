@@ -33,7 +33,9 @@ export class RedisService implements OnModuleInit, OnApplicationShutdown {
 
   get breakerState(): 'closed' | 'open' | 'none' {
     if (!this.client) return 'none';
-    return this.breaker.state === CircuitState.Closed ? 'closed' : 'open';
+    // Without a connection every command fails at once, however few have been tried.
+    const passes = this.client.status === 'ready' && this.breaker.state === CircuitState.Closed;
+    return passes ? 'closed' : 'open';
   }
 
   /** Runs commands, or throws at once while Redis is known to be failing. */
