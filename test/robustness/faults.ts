@@ -63,7 +63,8 @@ export const faults: Faults = {
 
   // At its worst: the replica lags, and for a while one instance alone uses it, as a second master.
   'redis-failed-over': async ({ world, node, linger }) => {
-    const replica = await startRedis(['--replicaof', LOOPBACK, String(world.redis.port)]);
+    const replica = await startRedis();
+    await replica.call('REPLICAOF', LOOPBACK, world.redis.port);
     await eventually(() => replica.reports('master_link_status:up', 'INFO', 'replication'));
     await replica.call('REPLICAOF', 'NO', 'ONE');
     node.toRedis.redirect(replica.port);
