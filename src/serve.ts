@@ -6,19 +6,20 @@ import { messageOf } from './common/index.js';
 import { Settings, StartError } from './config/index.js';
 import { serveGrpc } from './grpc/index.js';
 import { NumInfoAdapter, serveSwagger } from './http/index.js';
+import { PinoLogger } from './logging/index.js';
+import { Shutdown } from './shutdown.js';
 
 /** Starts the service, with your own modules if you give any. */
 export async function serve(options: AppOptions = {}): Promise<NestFastifyApplication> {
   const { settings = new Settings() } = options;
+  const shutdown = new Shutdown(settings.shutdownDelayMs);
   const app = await NestFactory.create<NestFastifyApplication>(
     AppModule.forRoot({ ...options, settings }),
     new NumInfoAdapter(),
-    { abortOnError: false, logger: false },
+    { abortOnError: false, logger: new PinoLogger(settings.logLevel) },
   );
-  app.useLogger(['log', 'warn', 'error']);
   serveSwagger(app);
-  app.enableShutdownHooks();
-  await app.init();
+  shutdown.app = await app.init();
   await serveGrpc(app, settings);
   await app.listen(settings.port, settings.host).catch(async (error: unknown) => {
     await app.close();

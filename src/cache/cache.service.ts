@@ -4,6 +4,7 @@ import { Follower, Membership, type Stamp } from '../changes/index.js';
 import { Problem, withDeadline } from '../common/index.js';
 import { Settings } from '../config/index.js';
 import { DatabaseFault } from '../database/index.js';
+import { metrics } from '../metrics/index.js';
 import { MemoryLevel } from './memory-level.js';
 import type { Entry, Query, Read } from './query.js';
 import { RedisLevel } from './redis-level.js';
@@ -69,7 +70,9 @@ export class CacheService {
       const { began, landing } = this.flightOf(query);
       try {
         const read = await landing;
-        if (isFresh(read.asOf)) return read as Read<Value>;
+        if (!isFresh(read.asOf)) continue;
+        metrics.reads[read.level]++;
+        return read as Read<Value>;
       } catch (error) {
         // A loader's "not found" can be as stale as a value.
         if (isFresh(began) || isOutage(error)) throw error;
@@ -84,6 +87,7 @@ export class CacheService {
     if (now > entry.refreshAt && !this.flights.has(query.key)) {
       this.flightOf(query, entry.expiresAt).landing.catch(() => undefined);
     }
+    metrics.reads.memory++;
     return { entry, level: 'memory' };
   }
 
@@ -93,6 +97,7 @@ export class CacheService {
     if (running) return running;
     const began = this.follower.applied;
     if (this.flights.size >= MAX_FLIGHTS) {
+      metrics.sheds.read_queue++;
       const refusal = unavailable('Too many reads are waiting for the database');
       return { began, landing: Promise.reject(refusal) };
     }
@@ -115,9 +120,11 @@ export class CacheService {
       shared.expiresAt <= now + this.settings.cacheTtlMs &&
       history.isGood(shared.stamp, shared.tags)
     ) {
+      metrics.loads.redis++;
       this.memory.set(query.key, shared);
       return { entry: shared, level: 'redis', asOf };
     }
+    metrics.loads.database++;
     const entry = this.entryOf(query, await query.load(), asOf, now);
     this.memory.set(query.key, entry);
     if (this.follower.history.isGood(asOf, entry.tags)) this.redis.set(query.key, entry);

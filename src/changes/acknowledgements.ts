@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { Database } from '../database/index.js';
+import { metrics } from '../metrics/index.js';
 import { Bell, type Ring } from './bell.js';
 import { Follower } from './follower.js';
 import { Membership } from './membership.js';
@@ -50,7 +51,9 @@ export class Acknowledgements {
    */
   settle(onApplied?: () => void): Promise<void> {
     return new Promise((resolve) => {
+      const settled = metrics.acknowledgementSeconds.startTimer();
       const release = () => {
+        settled();
         clearTimeout(timer);
         this.waiters.delete(waiter);
         resolve();

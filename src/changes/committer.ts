@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Problem } from '../common/index.js';
 import { Database, DatabaseFault, type Sql, type Transaction } from '../database/index.js';
+import { metrics } from '../metrics/index.js';
 import { Acknowledgements } from './acknowledgements.js';
 import { ChangeLog } from './change-log.js';
 import { Follower } from './follower.js';
@@ -38,12 +39,14 @@ export class Committer {
   ): Promise<Committed<Result>> {
     const token = randomId();
     const before = this.follower.applied.revision;
+    const committed = metrics.commitSeconds.startTimer();
     const plan = await this.database.writes.transaction(async (transaction) => {
       const planned = await work(transaction);
       const entry = planned.tags.size > 0 ? this.log.append(token, planned.tags) : [];
       await transaction.commit([...planned.statements, ...entry]);
       return planned;
     });
+    committed();
     const acknowledged = this.acknowledgements.settle(() => {
       const stamp = this.follower.history.find(token, before);
       if (stamp) plan.onApplied?.(stamp);

@@ -1,6 +1,7 @@
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Problem } from '../common/index.js';
 import { DatabaseFault, type Transaction } from '../database/index.js';
+import { metrics } from '../metrics/index.js';
 import { writeFailure, type Committer, type Plan } from './committer.js';
 
 export interface BatchWriter<Request, Result> {
@@ -28,8 +29,13 @@ const MAX_WAIT_MS = 5000;
 const RERUNS_TOGETHER = 2;
 const RERUNS_ALONE = 20;
 
-const overloaded = () =>
-  new Problem('not_applied', 'Too many writes are waiting; nothing was changed. Retry shortly.');
+function overloaded(): Problem {
+  metrics.sheds.write_queue++;
+  return new Problem(
+    'not_applied',
+    'Too many writes are waiting; nothing was changed. Retry shortly.',
+  );
+}
 
 /** Writes that arrive while a transaction is in flight form the next one. */
 export class GroupCommit<Request, Result> {
@@ -121,6 +127,7 @@ export class GroupCommit<Request, Result> {
     const { result, acknowledged } = await this.committer.commit((transaction) =>
       this.writer.write(transaction, requests),
     );
+    metrics.batchSize.observe(jobs.length);
     void acknowledged.then(() => {
       jobs.forEach((job, index) => {
         this.depth -= job.weight;

@@ -39,6 +39,7 @@ export class Settings {
   readonly publicIncrementLimit: Rate;
   readonly publicMaxAgeSeconds: number;
   readonly corsOrigins: string[];
+  readonly shutdownDelayMs: number;
   readonly logLevel: (typeof LOG_LEVELS)[number];
 
   constructor(env: Environment = environment()) {
@@ -68,6 +69,7 @@ export class Settings {
     this.publicIncrementLimit = read('PUBLIC_INCREMENT_LIMIT', rate) ?? rate('60/60s');
     this.publicMaxAgeSeconds = read('PUBLIC_MAX_AGE_SECONDS', wholeNumber(0, YEAR_SECONDS)) ?? 0;
     this.corsOrigins = read('CORS_ORIGINS', origins) ?? [];
+    this.shutdownDelayMs = (read('SHUTDOWN_DELAY_SECONDS', wholeNumber(0, 300)) ?? 0) * 1000;
     this.logLevel = read('LOG_LEVEL', choice(LOG_LEVELS)) ?? 'info';
 
     if (!isLoopback(this.host) && this.apiKeys.length === 0) {

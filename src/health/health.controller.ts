@@ -1,18 +1,20 @@
-import { Controller, Get, type OnModuleDestroy } from '@nestjs/common';
+import { Controller, Get } from '@nestjs/common';
 import { ApiOkResponse, ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
 import { NoApiKey } from '../access/index.js';
 import { Follower } from '../changes/index.js';
 import { Problem } from '../common/index.js';
+import { Readiness } from './readiness.js';
 
 const OK = { status: 'ok' };
 
 @ApiTags('Operations')
 @NoApiKey()
 @Controller('health')
-export class HealthController implements OnModuleDestroy {
-  private stopping = false;
-
-  constructor(private readonly follower: Follower) {}
+export class HealthController {
+  constructor(
+    private readonly follower: Follower,
+    private readonly readiness: Readiness,
+  ) {}
 
   @Get('live')
   @ApiOperation({ summary: 'Liveness', description: 'The process answers.', security: [] })
@@ -30,14 +32,10 @@ export class HealthController implements OnModuleDestroy {
   @ApiOkResponse({ description: 'Ready.', example: OK })
   @ApiResponse({ status: 503, description: 'The database is unavailable, or this is stopping.' })
   async ready() {
-    if (this.stopping) throw new Problem('unavailable', 'This instance is stopping.');
-    await this.follower.poll().catch(() => {
-      throw new Problem('unavailable', 'The database is unavailable.');
+    if (this.readiness.stopping) throw new Problem('unavailable', 'This instance is stopping.');
+    await this.follower.poll().catch((cause: unknown) => {
+      throw new Problem('unavailable', 'The database is unavailable.', {}, { cause });
     });
     return OK;
-  }
-
-  onModuleDestroy(): void {
-    this.stopping = true;
   }
 }

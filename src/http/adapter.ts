@@ -1,9 +1,11 @@
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { RequestMethod } from '@nestjs/common';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { toJson } from '../common/index.js';
 import { parseBody } from './json.js';
+import type { Listener } from './lobby.js';
 import { replyWithProblem } from './problems.js';
+import { createHttpServer, drain } from './server.js';
 
 /** Returns whether it took the request. */
 export type Taker = (request: IncomingMessage, response: ServerResponse) => boolean;
@@ -11,14 +13,6 @@ export type Taker = (request: IncomingMessage, response: ServerResponse) => bool
 export const MAX_BODY_BYTES = 2 ** 20;
 
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
-
-const SERVER_OPTIONS = {
-  // Longer than load balancers keep an idle connection, so that they close it first.
-  keepAliveTimeout: 72_000,
-  requestTimeout: 30_000,
-  headersTimeout: 15_000,
-  connectionsCheckingInterval: 5000,
-};
 
 /** Fastify, with exact JSON, and a door in front of it. */
 export class NumInfoAdapter extends FastifyAdapter {
@@ -35,8 +29,8 @@ export class NumInfoAdapter extends FastifyAdapter {
       routerOptions: { ignoreTrailingSlash: true, maxParamLength: 16_384 },
       frameworkErrors: replyWithProblem,
       return503OnClosing: false,
-      serverFactory: (fastify: (request: IncomingMessage, response: ServerResponse) => void) =>
-        createServer(SERVER_OPTIONS, (request, response) => {
+      serverFactory: (fastify: Listener) =>
+        createHttpServer((request, response) => {
           if (door.take(request, response)) return;
           // Fastify answers 415 to a malformed type, such as "json", and takes a missing one.
           const type = request.headers['content-type'];
@@ -62,6 +56,13 @@ export class NumInfoAdapter extends FastifyAdapter {
       }
       done(null, body);
     });
+  }
+
+  /** Nest awaits this before any module's hook, so all still works while clients move away. */
+  // eslint-disable-next-line @typescript-eslint/no-misused-promises -- Nest's type omits the promise
+  override beforeClose(): Promise<void> {
+    super.beforeClose();
+    return drain(this.getHttpServer<Server>());
   }
 
   override use(...args: unknown[]): unknown {

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { Injectable, type BeforeApplicationShutdown, type ExecutionContext } from '@nestjs/common';
+import { Injectable, type ExecutionContext } from '@nestjs/common';
 import {
   EXCEPTION_FILTERS_METADATA,
   GUARDS_METADATA,
@@ -26,7 +26,7 @@ const ENHANCERS = [
 
 /** Lets hot routes answer ahead of Fastify, but only where no check of the full path is lost. */
 @Injectable()
-export class Bypass implements BeforeApplicationShutdown {
+export class Bypass {
   private readonly takers = new Map<string | undefined, Taker>();
   private adapter?: NumInfoAdapter;
 
@@ -69,11 +69,6 @@ export class Bypass implements BeforeApplicationShutdown {
     if (headers.origin !== undefined && this.settings.corsOrigins.length === 0) return undefined;
     const verdict = this.access.check(headers, scope, isPublic);
     return verdict instanceof Problem ? undefined : verdict;
-  }
-
-  /** From here on Fastify answers, and tells clients to close their connections. */
-  beforeApplicationShutdown(): void {
-    this.takers.clear();
   }
 
   private isPlainApp(): boolean {

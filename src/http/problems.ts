@@ -8,6 +8,8 @@ import {
 } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { messageOf, Problem, toJson, toQuotedJson } from '../common/index.js';
+import { requestIdOf } from '../logging/index.js';
+import { metrics } from '../metrics/index.js';
 
 /** A whole response, which Fastify and the shortcuts can both send. */
 export interface Answer {
@@ -20,15 +22,14 @@ const logger = new Logger('Http');
 
 const CODES: Record<number, string> = { 400: 'invalid_request', 413: 'body_too_large' };
 
+const INTERNAL = new Problem('internal', 'The service failed; its log has the cause.');
+
 type Described = Pick<Problem, 'status' | 'message' | 'facts'> & { code: string };
 
 function describe(error: unknown): Described {
   if (error instanceof Problem) return error;
   const status = statusOf(error);
-  if (status === undefined) {
-    logger.error(error);
-    return new Problem('internal', 'The service failed; its log has the cause.');
-  }
+  if (status === undefined) return INTERNAL;
   const code =
     CODES[status] ?? (STATUS_CODES[status] ?? 'error').toLowerCase().replace(/\W+/g, '_');
   return { status, code, message: detailOf(error, status), facts: {} };
@@ -51,16 +52,39 @@ function detailOf(error: unknown, status: number): string {
   return messageOf(error);
 }
 
+/** The query string is left out: a caller may have put a secret there. */
+function log(error: unknown, { status, code }: Described, request: IncomingMessage, id: string) {
+  const fields = {
+    request_id: id,
+    method: request.method,
+    path: request.url?.split('?', 1)[0],
+    status,
+    code,
+  };
+  if (status === 503) logger.warn(messageOf(error), fields, (error as Error).cause);
+  else logger.error(messageOf(error), fields, error);
+}
+
 /** RFC 9457. */
-export function problemResponse(error: unknown, url = ''): Answer {
-  const { status, code, message, facts } = describe(error);
+export function problemResponse(error: unknown, request: IncomingMessage): Answer {
+  const described = describe(error);
+  const { status, code, message, facts } = described;
+  const id = requestIdOf(request.headers['x-request-id']);
+  metrics.problems[code] = (metrics.problems[code] ?? 0) + 1;
+  if (status >= 500) log(error, described, request, id);
+
   const title = STATUS_CODES[status];
-  const problem = { type: 'about:blank', title, status, code, detail: message, ...facts };
-  const body = /[?&]int64=string(&|$)/.test(url) ? toQuotedJson(problem) : toJson(problem);
+  // A refusal's body stays the same when it is replayed.
+  const trace = status >= 500 && { request_id: id };
+  const problem = { type: 'about:blank', title, status, code, detail: message, ...facts, ...trace };
+  const body = /[?&]int64=string(&|$)/.test(request.url ?? '')
+    ? toQuotedJson(problem)
+    : toJson(problem);
   const headers: Record<string, string> = {
     'content-type': 'application/problem+json; charset=utf-8',
     'content-length': String(Buffer.byteLength(body)),
     'cache-control': 'no-store',
+    'x-request-id': id,
   };
   if (code === 'unauthorized') headers['www-authenticate'] = 'Bearer';
   if (status === 503) headers['retry-after'] = '1';
@@ -71,12 +95,12 @@ export function problemResponse(error: unknown, url = ''): Answer {
 }
 
 export function sendProblem(request: IncomingMessage, response: ServerResponse, error: unknown) {
-  const { status, headers, body } = problemResponse(error, request.url);
+  const { status, headers, body } = problemResponse(error, request);
   response.writeHead(status, headers).end(body);
 }
 
 export function replyWithProblem(error: unknown, request: FastifyRequest, reply: FastifyReply) {
-  const { status, headers, body } = problemResponse(error, request.url);
+  const { status, headers, body } = problemResponse(error, request.raw);
   if (reply.raw.headersSent) reply.raw.destroy();
   else void reply.status(status).headers(headers).send(body);
 }

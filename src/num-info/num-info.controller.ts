@@ -261,7 +261,7 @@ export class NumInfoController {
     const outcome = guest
       ? await this.guests.execute(guest, command, reply)
       : await this.counters.execute(command, idempotencyKeyOf(request.headers));
-    const { status, headers, body } = writeResponse(command, outcome, view, request.url);
+    const { status, headers, body } = writeResponse(command, outcome, view, request.raw);
     void reply.status(status).headers(headers).send(body);
   }
 }

@@ -39,7 +39,7 @@ export class IncrementShortcut implements OnApplicationBootstrap {
         const fields = parseBody(Buffer.concat(chunks)) as object;
         const command = commands.increment(key, fields, conditionsOf(headers));
         const outcome = await this.counters.execute(command, idempotencyKeyOf(headers));
-        const made = writeResponse(command, outcome, jsonViewOf({ query: { int64 } }), url);
+        const made = writeResponse(command, outcome, jsonViewOf({ query: { int64 } }), request);
         response.writeHead(made.status, made.headers).end(made.body);
       } catch (error) {
         sendProblem(request, response, error);

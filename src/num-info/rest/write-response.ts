@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import {
   parseEtags,
   problemResponse,
@@ -23,9 +23,14 @@ export function conditionsOf(headers: IncomingHttpHeaders): VersionConditions {
 export const idempotencyKeyOf = (headers: IncomingHttpHeaders) =>
   (headers['idempotency-key'] as string | undefined)?.replace(/^"(.*)"$/, '$1');
 
-export function writeResponse(command: Command, outcome: Outcome, view: View, url: string): Answer {
+export function writeResponse(
+  command: Command,
+  outcome: Outcome,
+  view: View,
+  request: IncomingMessage,
+): Answer {
   const { refusal, replayed } = outcome;
-  const answer = refusal ? problemResponse(refusal, url) : success(command, outcome, view);
+  const answer = refusal ? problemResponse(refusal, request) : success(command, outcome, view);
   if (replayed) answer.headers['idempotent-replayed'] = 'true';
   return answer;
 }

@@ -1,0 +1,62 @@
+import { once } from 'node:events';
+import { createServer, ServerResponse, type IncomingMessage, type Server } from 'node:http';
+import { Server as TcpServer } from 'node:net';
+import { Problem } from '../common/index.js';
+import { metrics } from '../metrics/index.js';
+import { Lobby, type Listener } from './lobby.js';
+import { sendProblem } from './problems.js';
+
+const OPTIONS = {
+  // Longer than load balancers keep an idle connection, so that they close it first.
+  keepAliveTimeout: 72_000,
+  requestTimeout: 30_000,
+  headersTimeout: 15_000,
+  connectionsCheckingInterval: 5000,
+};
+
+const MAX_CONNECTIONS = 20_000;
+/** A connection that stays silent this long is unlikely to be carrying a request as it closes. */
+const QUIET_MS = 1000;
+/** By then every write has ended, so only a stalled client is cut off. */
+const DRAIN_DEADLINE_MS = 11_000;
+
+const READ_REFUSED = new Problem('unavailable', 'This instance is overloaded. Retry shortly.');
+const WRITE_REFUSED = new Problem(
+  'not_applied',
+  'This instance is overloaded; nothing was changed. Retry shortly.',
+);
+
+function refuse(request: IncomingMessage, response: ServerResponse): void {
+  metrics.sheds.cpu++;
+  const isRead = request.method === 'GET' || request.method === 'HEAD';
+  sendProblem(request, response, isRead ? READ_REFUSED : WRITE_REFUSED);
+}
+
+/** Tells the client not to reuse the connection once its server has stopped listening. */
+class PartingResponse extends ServerResponse {
+  override writeHead(...args: [status: number]): this {
+    const { server } = this.req.socket as { server?: Server };
+    if (server?.listening === false) this.shouldKeepAlive = false;
+    return super.writeHead(...args);
+  }
+}
+
+/** A server that sheds what it cannot serve in time. */
+export function createHttpServer(serve: Listener): Server {
+  const lobby = new Lobby(serve, refuse);
+  const options = { ...OPTIONS, ServerResponse: PartingResponse as typeof ServerResponse };
+  const server = createServer(options, (request, response) => lobby.enter(request, response));
+  server.maxConnections = MAX_CONNECTIONS;
+  return server
+    .on('connection', () => lobby.noteConnection())
+    .on('drop', () => metrics.sheds.connections++);
+}
+
+/** Stops listening, and gives each busy connection the time to end with a response. */
+export async function drain(server: Server): Promise<void> {
+  if (!server.listening) return;
+  // HTTP's own close() cuts idle connections at once, though a request may be on its way.
+  TcpServer.prototype.close.call(server);
+  setTimeout(() => server.closeAllConnections(), DRAIN_DEADLINE_MS).unref();
+  await once(server, 'close', { signal: AbortSignal.timeout(QUIET_MS) }).catch(() => undefined);
+}
