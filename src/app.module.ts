@@ -9,8 +9,10 @@ import { GrpcModule } from './grpc/index.js';
 import { HealthModule } from './health/index.js';
 import { HttpModule } from './http/index.js';
 import { LimitsModule } from './limits/index.js';
+import { LocksModule } from './locks/index.js';
 import { NumInfoModule } from './num-info/index.js';
 import { RedisModule } from './redis/index.js';
+import { TalliesModule } from './tallies/index.js';
 
 export interface AppOptions {
   /** From the environment and `.env` by default. */
@@ -34,7 +36,9 @@ export class AppModule {
         HttpModule,
         CacheModule,
         NumInfoModule,
+        LocksModule,
         LimitsModule,
+        TalliesModule,
         HealthModule,
         GrpcModule,
         ...imports,

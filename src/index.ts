@@ -12,5 +12,7 @@ export {
   RateLimit,
   type RateLimitOptions,
 } from './limits/index.js';
+export { Grant, LocksService, type HeldLock } from './locks/index.js';
 export * from './num-info/index.js';
 export { serve } from './serve.js';
+export { TalliesService, Tally, TallyResult } from './tallies/index.js';

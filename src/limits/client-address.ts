@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { isIP } from 'node:net';
 import proxyAddr from '@fastify/proxy-addr';
 import { Injectable } from '@nestjs/common';
 import ipaddr from 'ipaddr.js';
@@ -23,9 +24,9 @@ export class ClientAddress {
   }
 }
 
-/** Some proxies add the port, which changes with every connection. */
+/** gRPC and some proxies add the port, which changes with every connection. */
 const withoutPort = (address: string) =>
-  address.replace(/^(?:\[(.*)\](?::\d+)?|([\d.]+):\d+)$/, '$1$2');
+  isIP(address) ? address : address.replace(/:\d+$/, '').replace(/^\[(.*)\]$/, '$1');
 
 /** One IPv6 subscriber holds a whole /64. All that is no address shares one name. */
 function networkOf(text: string): string {

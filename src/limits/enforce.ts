@@ -4,7 +4,7 @@ import type { Allowance } from './limit.dto.js';
 
 export function rateLimited(allowance: Allowance, facts: object = {}): Problem {
   const detail = `The rate limit of ${allowance.limit} does not allow this now; retry in ${allowance.reset_ms} ms.`;
-  return new Problem('rate_limited', detail, { ...facts, ...allowance });
+  return new Problem('rate_limited', detail, Object.assign({}, facts, allowance));
 }
 
 /** Sets the RateLimit headers, which show the tightest limit met, and throws a refusal. */

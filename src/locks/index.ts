@@ -1,0 +1,3 @@
+export { Grant } from './lock.dto.js';
+export * from './locks.module.js';
+export * from './locks.service.js';

@@ -1,0 +1,3 @@
+export * from './tallies.module.js';
+export * from './tallies.service.js';
+export { Tally, TallyResult } from './tally.dto.js';

@@ -1,0 +1,24 @@
+import { Global, Module } from '@nestjs/common';
+import { Database } from '../database/index.js';
+import { RedisService } from '../redis/index.js';
+import { MemoryTallies } from './memory-tallies.js';
+import { RedisTallies } from './redis-tallies.js';
+import { TalliesController } from './tallies.controller.js';
+import { TalliesService } from './tallies.service.js';
+import { TallyStore } from './tally-store.js';
+
+@Global()
+@Module({
+  controllers: [TalliesController],
+  providers: [
+    TalliesService,
+    {
+      provide: TallyStore,
+      inject: [RedisService, Database],
+      useFactory: (redis: RedisService, { namespace }: Database) =>
+        redis.client ? new RedisTallies(redis, namespace) : new MemoryTallies(),
+    },
+  ],
+  exports: [TalliesService],
+})
+export class TalliesModule {}
