@@ -3,8 +3,9 @@ import { Problem } from '../common/index.js';
 import type { Allowance } from './limit.dto.js';
 
 export function rateLimited(allowance: Allowance, facts: object = {}): Problem {
-  const detail = `The rate limit of ${allowance.limit} does not allow this now; retry in ${allowance.reset_ms} ms.`;
-  return new Problem('rate_limited', detail, Object.assign({}, facts, allowance));
+  const { allowed, limit, remaining, reset_ms } = allowance;
+  const detail = `The rate limit of ${limit} does not allow this now; retry in ${reset_ms} ms.`;
+  return new Problem('rate_limited', detail, { ...facts, allowed, limit, remaining, reset_ms });
 }
 
 /** Sets the RateLimit headers, which show the tightest limit met, and throws a refusal. */
