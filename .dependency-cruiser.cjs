@@ -2,6 +2,7 @@
 const layers = [
   ['cli'],
   ['num-info', 'locks', 'limits', 'tallies', 'edge', 'health', 'grpc'],
+  ['entities'],
   ['cache'],
   ['http', 'changes'],
   ['database', 'redis'],

@@ -5,6 +5,7 @@ import { CacheModule } from './cache/index.js';
 import { ChangesModule } from './changes/index.js';
 import { ConfigModule, Settings } from './config/index.js';
 import { DatabaseModule } from './database/index.js';
+import { EntityCacheModule } from './entities/index.js';
 import { GrpcModule } from './grpc/index.js';
 import { HealthModule } from './health/index.js';
 import { HttpModule } from './http/index.js';
@@ -35,6 +36,7 @@ export class AppModule {
         AccessModule,
         HttpModule,
         CacheModule,
+        EntityCacheModule,
         NumInfoModule,
         LocksModule,
         LimitsModule,

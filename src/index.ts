@@ -4,6 +4,13 @@ export { CachedQuery, CacheService, type Query } from './cache/index.js';
 export { tableTag, tag, type Tag } from './changes/index.js';
 export { Problem, type ProblemCode } from './common/index.js';
 export { Settings } from './config/index.js';
+export {
+  Cached,
+  EntitiesModule,
+  EntityCache,
+  type CachedOptions,
+  type CacheOptions,
+} from './entities/index.js';
 export { NumInfoAdapter } from './http/index.js';
 export {
   Allowance,

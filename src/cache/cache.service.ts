@@ -127,7 +127,8 @@ export class CacheService {
     metrics.loads.database++;
     const entry = this.entryOf(query, await query.load(), asOf, now);
     this.memory.set(query.key, entry);
-    if (this.follower.history.isGood(asOf, entry.tags)) this.redis.set(query.key, entry);
+    const isShareable = !query.local && this.follower.history.isGood(asOf, entry.tags);
+    if (isShareable) this.redis.set(query.key, entry);
     return { entry, level: 'database', asOf };
   }
 

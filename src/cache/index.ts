@@ -3,4 +3,5 @@ export * from './cache.service.js';
 export * from './cached-query.interceptor.js';
 export * from './memory-level.js';
 export type * from './query.js';
+export { CACHE_STATUS } from './response.js';
 export * from './staleness.js';

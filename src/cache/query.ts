@@ -9,6 +9,8 @@ export interface Query<Value> {
   readonly tags: readonly Tag[];
   /** Shortens CACHE_TTL_SECONDS. */
   readonly ttlMs?: number;
+  /** Keeps the value out of Redis. It is read after `load`. */
+  readonly local?: boolean;
   /** Reads the primary, outside any transaction. */
   load(): Promise<Value>;
   /** What a route answers in place of `null`. */

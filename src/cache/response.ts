@@ -4,7 +4,7 @@ import { Problem } from '../common/index.js';
 import { matchesEtag, represent, type Representation, type View } from '../http/index.js';
 import type { Level, Query, Read } from './query.js';
 
-const CACHE_STATUS: Record<Level, string> = {
+export const CACHE_STATUS: Record<Level, string> = {
   memory: 'numinfo; hit; detail=memory',
   redis: 'numinfo; hit; detail=redis',
   database: 'numinfo; fwd=miss; detail=database',

@@ -31,6 +31,6 @@ export function toQuotedJson(value: unknown): string {
 }
 
 /** A 120-bit name for a text. */
-export function digest(text: string): string {
+export function digest(text: string | Buffer): string {
   return hash('sha256', text, 'base64url').slice(0, 20);
 }

@@ -15,6 +15,7 @@ export const READS = 'reads';
 
 const LOAD_DEADLINE_MS = 4000;
 const MODULE_LOCK_WAIT_SECONDS = 5;
+const NEST_OPTIONS = { autoLoadEntities: true, retryAttempts: 1 };
 
 export function dataSourceOptions(
   location: DatabaseLocation,
@@ -34,8 +35,16 @@ export function dataSourceOptions(
   return { type: 'mysql', database: location.database, driver, extra: poolOptions(location) };
 }
 
-export function readsOptions(location: DatabaseLocation): DataSourceOptions {
+/** For the default data source, which modules' repositories use. */
+export function modulesOptions(location: DatabaseLocation): DataSourceOptions {
+  if (location.engine === 'mysql') return { ...dataSourceOptions(location), ...NEST_OPTIONS };
+  // SQLite waits by blocking the thread. A cached statement would be tied to one of two handles.
   const options = dataSourceOptions(location, LOCK_WAIT_SECONDS);
+  return { ...options, ...NEST_OPTIONS, statementCacheSize: 0 } as DataSourceOptions;
+}
+
+export function readsOptions(location: DatabaseLocation): DataSourceOptions {
+  const options = { ...dataSourceOptions(location, LOCK_WAIT_SECONDS), ...NEST_OPTIONS };
   if (options.type === 'better-sqlite3') return { ...options, readonly: true };
   return {
     ...options,

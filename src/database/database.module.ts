@@ -2,12 +2,11 @@ import { Global, Module, type DynamicModule } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { Settings } from '../config/index.js';
-import { dataSourceOptions, READS, readsOptions } from './data-sources.js';
+import { READS, readsOptions } from './data-sources.js';
 import { Database } from './database.js';
 import type { Migration } from './migrate.js';
 
 const MIGRATIONS = Symbol('migrations');
-const NEST_OPTIONS = { autoLoadEntities: true, retryAttempts: 1 };
 
 @Module({})
 export class MigrationsModule {
@@ -17,23 +16,17 @@ export class MigrationsModule {
   }
 }
 
-// Value providers exist as soon as the modules are scanned, which is before any factory runs.
-const registeredMigrations = (modules: ModulesContainer) =>
-  [...modules.values()].flatMap(
-    (module) => (module.providers.get(MIGRATIONS)?.instance ?? []) as Migration[],
-  );
+/** Value providers exist as soon as the modules are scanned, which is before any factory runs. */
+export const providedValues = (modules: ModulesContainer, token: symbol): unknown[] =>
+  [...modules.values()].flatMap((module) => module.providers.get(token)?.instance ?? []);
 
 @Global()
 @Module({
   imports: [
     TypeOrmModule.forRootAsync({
-      inject: [Database],
-      useFactory: ({ location }: Database) => ({ ...dataSourceOptions(location), ...NEST_OPTIONS }),
-    }),
-    TypeOrmModule.forRootAsync({
       name: READS,
       inject: [Database],
-      useFactory: ({ location }: Database) => ({ ...readsOptions(location), ...NEST_OPTIONS }),
+      useFactory: ({ location }: Database) => readsOptions(location),
     }),
   ],
   providers: [
@@ -41,7 +34,9 @@ const registeredMigrations = (modules: ModulesContainer) =>
       provide: Database,
       inject: [Settings, ModulesContainer],
       useFactory: (settings: Settings, modules: ModulesContainer) =>
-        Database.open(settings.database, [...new Set(registeredMigrations(modules))]),
+        Database.open(settings.database, [
+          ...new Set(providedValues(modules, MIGRATIONS) as Migration[]),
+        ]),
     },
   ],
   exports: [Database],

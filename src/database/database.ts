@@ -19,6 +19,8 @@ export class Database implements OnApplicationShutdown {
   leaseMs = 0;
   /** Starts every Redis key and channel, so that deployments can share a Redis. */
   namespace = '';
+  /** Whether this start ran a migration that a module brought. */
+  ranModuleMigrations = false;
 
   private readonly logger = new Logger('Database');
 
@@ -36,6 +38,8 @@ export class Database implements OnApplicationShutdown {
     const ran = await migrate(location, migrations);
     const database = new Database(location);
     for (const name of ran) database.logger.log(`Ran the migration ${name}`);
+    const nameOf = (Each: Migration) => new Each().name ?? Each.name;
+    database.ranModuleMigrations = migrations.some((each) => ran.includes(nameOf(each)));
     await database.readClock();
     if (location.engine === 'mysql') await database.warnIfUnsynced();
     return database;

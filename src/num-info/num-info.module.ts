@@ -1,6 +1,7 @@
-import { Module } from '@nestjs/common';
+import { Global, Module } from '@nestjs/common';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { READS } from '../database/index.js';
+import { EntitiesModule } from '../entities/index.js';
 import { NumInfoGrpcController } from './grpc/num-info.grpc-controller.js';
 import { InvalidationListener } from './invalidation.listener.js';
 import { NumInfoController } from './num-info.controller.js';
@@ -12,12 +13,18 @@ import { CounterWatcher } from './read/counter-watcher.js';
 import { PrefixScanner } from './read/prefix-scanner.js';
 import { IncrementShortcut } from './rest/increment-shortcut.js';
 import { GuestIncrements } from './rest/guest-increments.js';
+import { prefixTag } from './tags.js';
 import { CounterTable } from './write/counter-table.js';
 import { CounterWriter } from './write/counter-writer.js';
 import { IdempotencyPruner } from './write/idempotency.js';
 
+@Global()
 @Module({
-  imports: [TypeOrmModule.forFeature([NumInfo], READS)],
+  imports: [
+    TypeOrmModule.forFeature([NumInfo], READS),
+    // Every key has the empty prefix.
+    EntitiesModule.forFeature([NumInfo], { writerTags: [prefixTag('')] }),
+  ],
   controllers: [NumInfoController, NumInfoGrpcController],
   providers: [
     NumInfoService,

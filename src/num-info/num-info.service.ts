@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { CacheService, type Query } from '../cache/index.js';
 import { Committer, GroupCommit } from '../changes/index.js';
 import { checked, identifier, type Input } from '../common/index.js';
+import { checkRead, checkSeparateWrite } from '../entities/index.js';
 import { targetOf, type Target } from './keys.js';
 import type { Counter } from './num-info.entity.js';
 import { CounterQueries } from './read/counter-queries.js';
@@ -111,10 +112,12 @@ export class NumInfoService {
   }
 
   private async read<Value>(query: Query<Value>): Promise<Value> {
+    checkRead('num_info');
     return (await this.cache.read(query)).entry.value;
   }
 
   private async run(command: Command, options?: WriteOptions): Promise<Outcome> {
+    checkSeparateWrite();
     const outcome = await this.execute(command, options?.idempotencyKey);
     if (outcome.refusal) throw outcome.refusal;
     return outcome;

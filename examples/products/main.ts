@@ -1,0 +1,4 @@
+import { serve } from 'numinfo';
+import { ProductsModule } from './products.module.js';
+
+await serve({ imports: [ProductsModule] });
