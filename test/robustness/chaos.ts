@@ -47,7 +47,10 @@ function save(directory: string, { main, neighbour }: World): void {
   }
 }
 
-console.log(`Seed ${values.seed}`);
+const interrupt = new AbortController();
+process.on('SIGINT', () => interrupt.abort());
+
+console.log(`Seed ${values.seed}. Ctrl-C ends the run early and checks it.`);
 const world = await startWorld({ engine: values.engine as Engine, entry: resolve(values.entry) });
 try {
   const { violations, summary } = await runChaos(world, {
@@ -57,6 +60,7 @@ try {
     longestFaultMs: 7_000,
     longestCalmMs: 4_000,
     overlap: 0.3,
+    signal: interrupt.signal,
     log: console.log,
   });
   console.log(summary);

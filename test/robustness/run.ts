@@ -17,19 +17,22 @@ export interface RunOptions extends Pace {
   operations: number;
   /** Added to each deadline, for a machine that is busy with other work. */
   graceMs?: number;
+  /** Ends the run after the present fault. What was recorded is still checked. */
+  signal?: AbortSignal;
   log?: (line: string) => void;
 }
 
 /** Runs clients against the world while faults strike, then checks each promise. */
 export async function runChaos(world: World, options: RunOptions) {
-  const { seed, faults, operations, graceMs, log } = options;
+  const { seed, faults, operations, graceMs, signal, log } = options;
   const workloads = [world.main, world.neighbour].map((site) => new Workload(site, seed));
   const [main] = workloads;
   try {
     await world.recovered();
     await Promise.all(workloads.map((workload) => workload.start()));
-    for (let round = 0; round === 0 || main.answered < operations; round++) {
+    for (let round = 0; !signal?.aborted && (round === 0 || main.answered < operations); round++) {
       for (const step of planRound(seed, round, Object.keys(faults), options)) {
+        if (signal?.aborted) break;
         const names = step.strikes.map(({ fault }) => fault).join(' + ');
         log?.(
           `${performance.now().toFixed(0)} ms, ${main.answered} answered: ${names} for ${step.lastsMs} ms`,

@@ -35,8 +35,12 @@ const counters = { prefix: 'count:', keys: [...plain.keys, ...keyed.keys] };
 type Attempt = Exchange & { body?: Reply['body'] };
 type Send = (http: HttpClient, headers?: Record<string, string>) => Promise<Reply>;
 type Shown = [keys: string[], value: Value][];
+type Question = [path: string, shownBy: (body) => Shown];
 
 const numberOf = (counter): Value => counter?.info_num ?? null;
+const valueOf =
+  (key: string) =>
+  (body): Shown => [[[key], numberOf(body)]];
 
 function outcomeOf(attempt: Attempt): Write['outcome'] {
   if (isAnswer(attempt)) return 'acknowledged';
@@ -66,7 +70,9 @@ export class Workload {
 
     for (const target of readTargets) {
       for (let n = 0; n < clientsPerTarget.readers; n++) {
-        void this.client(`${target.name} reader ${n}`, (random) => this.read(target, random));
+        void this.client(`${target.name} reader ${n}`, (random) =>
+          this.read(target, this.chooseRead(random)),
+        );
       }
     }
     for (const target of writeTargets) {
@@ -96,8 +102,7 @@ export class Workload {
     }
   }
 
-  private async read(target: Target, random: Random): Promise<void> {
-    const [path, shownBy] = this.chooseRead(random);
+  private async read(target: Target, [path, shownBy]: Question): Promise<void> {
     const attempt = await this.attempt('read', target, (http) => http.get(path));
     if (!isAnswer(attempt)) return;
     const { start, end, level } = attempt;
@@ -106,10 +111,9 @@ export class Workload {
     }
   }
 
-  private chooseRead(random: Random): [string, (body) => Shown] {
+  private chooseRead(random: Random): Question {
     const { prefix, keys } = random.pick([plain, keyed, registers]);
     const key = random.pick(keys);
-    const one = (body): Shown => [[[key], numberOf(body)]];
     const among = (wanted: string[]) => (body) =>
       wanted.map((k): Shown[0] => [[k], numberOf(body.items.find((row) => row?.info_key === k))]);
 
@@ -123,8 +127,8 @@ export class Workload {
       const pair = [random.pick(counters.keys), random.pick(registers.keys)];
       return [`/v1/num-infos/lookup?key=${pair.join('&key=')}`, among(pair)];
     }
-    if (dice < 40 && this.ids.has(key)) return [`/v1/num-infos/${this.ids.get(key)}`, one];
-    return [keyPath(key), one];
+    if (dice < 40 && this.ids.has(key)) return [`/v1/num-infos/${this.ids.get(key)}`, valueOf(key)];
+    return [keyPath(key), valueOf(key)];
   }
 
   private async write(target: Target, random: Random): Promise<void> {
@@ -133,7 +137,9 @@ export class Workload {
     await (keys === registers.keys
       ? this.assign(target, key, random)
       : this.increment(target, key, random));
-    await sleep(random.below(20));
+    // The moment after an acknowledgement is when a stale answer is likeliest.
+    await this.read(random.pick(this.site.readTargets), [keyPath(key), valueOf(key)]);
+    await sleep(random.below(40));
   }
 
   private async increment(target: Target, key: string, random: Random): Promise<void> {

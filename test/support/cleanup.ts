@@ -1,3 +1,4 @@
+import { spawn, type ChildProcess } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -20,8 +21,23 @@ export async function cleanUp(): Promise<void> {
   for (let cleanup = pending.pop(); cleanup; cleanup = pending.pop()) await cleanup();
 }
 
+/** Runs a shell script if this process ends, however it ends, before the watchdog is killed. */
+export function watchdog(script: string, argument: string): ChildProcess {
+  // `read` returns when the pipe from this process closes.
+  const shell = spawn('sh', ['-c', `read _; ${script}`, 'watchdog', argument], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+  });
+  shell.unref();
+  return shell;
+}
+
 export function scratchDirectory(): string {
   const directory = mkdtempSync(join(tmpdir(), 'numinfo-'));
-  defer(() => rm(directory, { recursive: true, force: true, maxRetries: 3 }));
+  const remover = watchdog('sleep 1; rm -rf "$1"', directory);
+  defer(async () => {
+    await rm(directory, { recursive: true, force: true, maxRetries: 3 });
+    remover.kill('SIGKILL');
+  });
   return directory;
 }

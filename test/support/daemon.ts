@@ -1,5 +1,5 @@
 import { spawn, type ChildProcess } from 'node:child_process';
-import { defer } from './cleanup.js';
+import { defer, watchdog } from './cleanup.js';
 import { eventually } from './eventually.js';
 
 const KEPT_OUTPUT_CHARS = 1_000_000;
@@ -85,24 +85,16 @@ export class Daemon {
     child.stdout.setEncoding('utf8').on('data', record);
     child.stderr.setEncoding('utf8').on('data', record);
     child.on('error', (error) => record(error.message));
-    const watchdog = child.pid ? killWhenOrphaned(child.pid) : undefined;
+    const killer = child.pid ? watchdog('kill -s KILL -- "-$1"', String(child.pid)) : undefined;
     this.child = child;
     this.exited = new Promise((resolve) => {
       child.on('close', (code) => {
-        watchdog?.kill('SIGKILL');
+        killer?.kill('SIGKILL');
         this.child = undefined;
         resolve(code);
       });
     });
   }
-}
-
-/** The shell's `read` returns when this process ends, however it ends. */
-function killWhenOrphaned(group: number): ChildProcess {
-  return spawn('sh', ['-c', `read _; kill -s KILL -- -${group}`], {
-    stdio: ['pipe', 'ignore', 'ignore'],
-    detached: true,
-  });
 }
 
 /** Runs a program to its end. */
