@@ -2,6 +2,7 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { RequestMethod } from '@nestjs/common';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { toJson } from '../common/index.js';
+import { onRequestHookAdded } from './hooks.js';
 import { parseBody } from './json.js';
 import type { Listener } from './lobby.js';
 import { replyWithProblem } from './problems.js';
@@ -18,7 +19,7 @@ const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
 export class NumInfoAdapter extends FastifyAdapter {
   /** Sees each request before Fastify does. */
   readonly door: { take: Taker };
-  /** Middleware may guard any route, so nothing may then go around Fastify. */
+  /** Middleware or a hook may guard any route, so nothing may then go around Fastify. */
   hasMiddleware = false;
 
   constructor() {
@@ -40,6 +41,7 @@ export class NumInfoAdapter extends FastifyAdapter {
     });
     this.door = door;
     this.getInstance().setReplySerializer(toJson).decorateRequest('caller', undefined);
+    onRequestHookAdded(this, () => (this.hasMiddleware = true));
   }
 
   /** A body is JSON whatever its content type says, as `curl -d` sends it. */

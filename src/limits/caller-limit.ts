@@ -4,7 +4,6 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { Access, type Caller } from '../access/index.js';
 import { Problem } from '../common/index.js';
 import { Settings } from '../config/index.js';
-import { NumInfoAdapter } from '../http/index.js';
 import { ClientAddress } from './client-address.js';
 import { enforce, rateLimited } from './enforce.js';
 import { Limiter } from './limiter.js';
@@ -44,8 +43,6 @@ export class CallerLimit implements OnModuleInit {
     const rate = this.settings.rateLimit;
     const adapter = this.host.httpAdapter as HttpAdapterHost['httpAdapter'] | null;
     if (!rate || !adapter) return;
-    // Cached hits must pass the hook too.
-    if (adapter instanceof NumInfoAdapter) adapter.hasMiddleware = true;
     adapter.getInstance<FastifyInstance>().addHook('preParsing', async (request, reply) => {
       if (isExempt(request)) return;
       enforce(await this.limiter.count(FAMILY, this.clientOf(request), rate), reply);

@@ -1,0 +1,85 @@
+import { Acknowledgements } from '../../../src/changes/index.js';
+import { NumInfo } from '../../../src/index.js';
+import { eventually, stacks, startProxy, type TcpProxy } from '../../support/index.js';
+import { host, latch, type Host } from './host.js';
+import { Book, library, restock } from './library.js';
+
+const servers = stacks.filter(({ engine }) => engine !== 'sqlite');
+
+describe.each(stacks)('a write that changes nothing, on $name', (stack) => {
+  it('still waits for the lease holders, since it vouches for the row', async () => {
+    const a = await host(await stack.create(), { imports: library });
+    await restock(a);
+    const acknowledgements = a.app.get(Acknowledgements);
+    let waits = 0;
+    acknowledgements.settle = async () => void waits++;
+    await a.source.manager.save(Book, { id: 1, copies: 1 });
+    expect(waits).toBe(1);
+  });
+});
+
+for (const stack of servers) {
+  describe(`a module's commit on ${stack.name}`, () => {
+    let a: Host, b: Host, proxy: TcpProxy;
+
+    const copies = async () =>
+      (
+        await b.cache.wrap('book', { entities: [Book] }, () =>
+          b.source.manager.findOneBy(Book, { id: 1 }),
+        )
+      ).copies;
+    const written = (key) =>
+      eventually(() => b.counters.set(key, { info_num: 2 }), { timeoutMs: 15_000 });
+
+    beforeAll(async () => {
+      const env = await stack.create();
+      proxy = await startProxy(env.DATABASE_URL);
+      a = await host({ ...env, DATABASE_URL: proxy.url }, { imports: library });
+      b = await host(env, { imports: library });
+    });
+    beforeEach(() => restock(a));
+
+    // A whole packet, which the service's own batched COMMIT is not.
+    const BARE_COMMIT = /^[^]{5}COMMIT$/;
+
+    it('gives up the clock if its instance stalls', async () => {
+      const gate = proxy.holdRequest(BARE_COMMIT);
+      const stalled = a.source.manager.update(Book, 1, { copies: 2 }).catch((error) => error);
+      await gate.reached;
+      await written('meanwhile');
+      gate.release();
+      expect(await stalled).toMatchObject({ code: 'outcome_unknown' });
+      expect(await copies()).toBe(1);
+    });
+
+    it("gives up a counter's row if its instance stalls", async () => {
+      await b.counters.set('held', { info_num: 1 });
+      const [locked, ending] = [latch(), latch()];
+      const stalled = a.source.transaction(async (manager) => {
+        await manager.update(NumInfo, { info_key: 'held' }, { info_num: 7n });
+        locked.open();
+        await ending.opened;
+      });
+      await locked.opened;
+      await written('held');
+      ending.open();
+      await expect(stalled).rejects.toMatchObject({ code: 'not_applied' });
+    });
+
+    it('invalidates even if its answer is lost', async () => {
+      expect(await copies()).toBe(1);
+      void proxy.dropReply(BARE_COMMIT);
+      const write = a.source.manager.update(Book, 1, { copies: 2 });
+      await expect(write).rejects.toMatchObject({ code: 'outcome_unknown' });
+      await eventually(async () => (await copies()) === 2);
+    });
+
+    it('leaves no short idle limit on its connection', async () => {
+      const runner = a.source.createQueryRunner();
+      await runner.manager.update(Book, 1, { copies: 2 });
+      const [{ idle }] = await runner.query('SELECT @@wait_timeout AS idle');
+      await runner.release();
+      expect(Number(idle)).toBeGreaterThan(60);
+    });
+  });
+}
