@@ -1,10 +1,4 @@
 #!/usr/bin/env node
-import { StartError } from './config/index.js';
-import { serve } from './serve.js';
+import { main } from './cli/index.js';
 
-try {
-  await serve();
-} catch (error) {
-  console.error(error instanceof StartError ? `numinfo: ${error.message}` : error);
-  process.exit(1);
-}
+await main(process.argv.slice(2));

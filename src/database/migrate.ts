@@ -7,7 +7,9 @@ import { MIGRATIONS, OWN_TABLE } from './migrations/index.js';
 
 export type Migration = new () => MigrationInterface;
 
-const MIGRATIONS_TABLE = 'numinfo_migrations';
+export const MIGRATIONS_TABLE = 'numinfo_migrations';
+/** Holds a row from before `numinfo copy` fills a database until that commits. */
+export const UNFINISHED_COPY = 'numinfo_unfinished_copy';
 const WAIT_SECONDS = 600;
 
 export function migrationSource(location: DatabaseLocation, others: Migration[] = []): DataSource {
@@ -21,6 +23,7 @@ export function migrationSource(location: DatabaseLocation, others: Migration[] 
 /** Brings the schema up to date and returns the names of the migrations that it ran. */
 export function migrate(location: DatabaseLocation, others: Migration[] = []): Promise<string[]> {
   return withSchemaLock(migrationSource(location, others), async (runner) => {
+    await refuseUnfinishedCopy(runner);
     if (await holdsForeignTable(runner)) {
       throw new StartError(
         'The database holds a num_info table that NumInfo did not make, and it was left as it is. Run `numinfo migrate --check` to see whether it can be adopted.',
@@ -32,24 +35,47 @@ export function migrate(location: DatabaseLocation, others: Migration[] = []): P
 }
 
 /** Connects, and runs `work` while no other process can change the schema. */
-export async function withSchemaLock<T>(
+export function withSchemaLock<T>(
   source: DataSource,
   work: (runner: QueryRunner) => Promise<T>,
+  setting = 'DATABASE_URL',
 ): Promise<T> {
-  await source.initialize().catch((error: unknown) => {
-    throw new StartError(`Cannot open the database (DATABASE_URL): ${messageOf(error)}`);
-  });
-  const runner = source.createQueryRunner();
-  try {
-    await (source.options.type === 'mysql' ? lockMysql(runner) : lockSqlite(runner));
+  return withConnection(source, setting, async (runner) => {
+    await (source.options.type === 'mysql' ? lockMysql(runner) : lockSqlite(runner, setting));
     const result = await work(runner);
     if (runner.isTransactionActive) await runner.commitTransaction();
     return result;
+  });
+}
+
+/** Closing the connection frees its locks and rolls back what is not committed. */
+export async function withConnection<T>(
+  source: DataSource,
+  setting: string,
+  work: (runner: QueryRunner) => Promise<T>,
+): Promise<T> {
+  await source.initialize().catch((error: unknown) => {
+    throw cannotOpen(setting, error);
+  });
+  const runner = source.createQueryRunner();
+  try {
+    return await work(runner);
   } finally {
-    // Closing the connection frees either lock.
     await runner.release();
     await source.destroy();
   }
+}
+
+const cannotOpen = (setting: string, error: unknown) =>
+  new StartError(`Cannot open the database (${setting}): ${messageOf(error)}`);
+
+export async function refuseUnfinishedCopy(runner: QueryRunner): Promise<void> {
+  if (!(await runner.hasTable(UNFINISHED_COPY))) return;
+  const rows = (await runner.query(`SELECT 1 FROM ${UNFINISHED_COPY}`)) as unknown[];
+  if (rows.length === 0) return;
+  throw new StartError(
+    `A copy into this database has not finished. Run \`numinfo copy\` again, or drop the table ${UNFINISHED_COPY} to go on without the copy.`,
+  );
 }
 
 export async function holdsForeignTable(runner: QueryRunner): Promise<boolean> {
@@ -71,16 +97,14 @@ async function lockMysql(runner: QueryRunner): Promise<void> {
   if (Number(row?.locked) !== 1) throw new StartError('Another instance is still migrating.');
 }
 
-async function lockSqlite(runner: QueryRunner): Promise<void> {
+async function lockSqlite(runner: QueryRunner, setting: string): Promise<void> {
   // Two processes that switch a new file to WAL at once fail without waiting for each other.
   for (let attempt = 1; ; attempt++) {
     try {
       await runner.query('PRAGMA journal_mode = WAL');
       break;
     } catch (error) {
-      if (attempt === 20 || !messageOf(error).includes('locked')) {
-        throw new StartError(`Cannot open the database (DATABASE_URL): ${messageOf(error)}`);
-      }
+      if (attempt === 20 || !messageOf(error).includes('locked')) throw cannotOpen(setting, error);
       await sleep(Math.random() * 100);
     }
   }

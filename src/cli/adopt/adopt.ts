@@ -1,0 +1,69 @@
+import type { QueryRunner } from 'typeorm';
+import { StartError } from '../../config/index.js';
+import { EXACT_TEXT, OWN_TABLE } from '../../database/index.js';
+import { column, isMysql, nextId } from '../sql.js';
+import { ID, rowFaults } from './rows.js';
+import { indexNames, shapeFaults } from './shape.js';
+
+const EFFECTS = `  Keys become case-sensitive: "Likes" no longer finds "likes". Accents and trailing spaces count too.
+  Null numbers become 0, and null names become empty.
+  The table's indexes are replaced by a primary key on info_key and a unique index on id.
+  Stop other programs that write to the table: cached reads would miss their writes.`;
+
+export async function checkAdoption(runner: QueryRunner): Promise<void> {
+  await checkShape(runner);
+  await checkRows(runner);
+  console.log(`The table num_info can be adopted by \`numinfo migrate\`.\n${EFFECTS}`);
+}
+
+/** Turns another program's `num_info` into the table that the first migration makes. */
+export async function adopt(runner: QueryRunner): Promise<void> {
+  await checkShape(runner);
+  // No row may slip in between the check and the change. Each alias needs a lock of its own.
+  await runner.query('LOCK TABLES num_info WRITE, num_info AS other READ');
+  await checkRows(runner);
+  // Without strict mode, ALTER fills in the nulls itself. One statement is all or nothing.
+  await runner.query(`SET sql_mode = 'NO_ENGINE_SUBSTITUTION'`);
+  await runner.query(await alteration(runner));
+  await runner.query('UNLOCK TABLES');
+  console.log(`Adopted the table num_info.\n${EFFECTS}`);
+}
+
+async function alteration(runner: QueryRunner): Promise<string> {
+  const { driver } = runner.dataSource;
+  const drops = (await indexNames(runner)).map((name) => `DROP INDEX ${driver.escape(name)},`);
+  const [defaults = ''] = await column(
+    runner,
+    `SELECT CONCAT('CHARACTER SET ', @@character_set_database, ' COLLATE ', @@collation_database)`,
+  );
+  return `ALTER TABLE num_info ${drops.join(' ')}
+    CHANGE id id BIGINT NOT NULL AUTO_INCREMENT FIRST,
+    CHANGE name name VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL DEFAULT '' AFTER id,
+    CHANGE info_key info_key VARCHAR(255) ${EXACT_TEXT} NOT NULL AFTER name,
+    CHANGE info_num info_num BIGINT NOT NULL DEFAULT 0 AFTER info_key,
+    ADD PRIMARY KEY (info_key),
+    ADD UNIQUE KEY num_info_id (id),
+    ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, DEFAULT ${defaults}, COMMENT = '${OWN_TABLE}',
+    AUTO_INCREMENT = ${String(await nextId(runner))}, ALGORITHM = COPY`;
+}
+
+const refusal = (reason: string) =>
+  new StartError(`The table num_info cannot be adopted: ${reason}. Nothing was changed.`);
+
+async function checkShape(runner: QueryRunner): Promise<void> {
+  if (!isMysql(runner)) throw refusal('only a table in MySQL or MariaDB can be');
+  const faults = await shapeFaults(runner);
+  if (faults.length > 0) throw refusal(faults.join('; '));
+}
+
+async function checkRows(runner: QueryRunner): Promise<void> {
+  let faults = 0;
+  for await (const fault of rowFaults(runner)) {
+    console.log(fault);
+    faults++;
+  }
+  if (faults > 0) throw refusal('fix or delete the rows listed above, and run this again');
+  if (!ID.accepts(Number(await nextId(runner)))) {
+    throw refusal(`its AUTO_INCREMENT must be ${ID.expects}`);
+  }
+}

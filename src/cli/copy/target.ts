@@ -1,0 +1,77 @@
+import { MigrationExecutor, type QueryRunner } from 'typeorm';
+import { randomId } from '../../changes/index.js';
+import { StartError } from '../../config/index.js';
+import { holdsForeignTable, UNFINISHED_COPY } from '../../database/index.js';
+import { column, isMysql, nextId } from '../sql.js';
+import { identityOf, revisionOf, type Row } from './source.js';
+import type { Table } from './tables.js';
+
+/** The database that is filled, in one transaction, under the schema lock. */
+export class Target {
+  constructor(private readonly runner: QueryRunner) {}
+
+  /** Makes the tables, and a mark that keeps the service from starting until `finish`. */
+  async prepare(sourceIdentity: string): Promise<void> {
+    const { runner } = this;
+    if (await holdsForeignTable(runner)) {
+      throw new StartError('--to holds a num_info table that NumInfo did not make.');
+    }
+    if ((await runner.hasTable('change_clock')) && (await identityOf(runner)) === sourceIdentity) {
+      throw new StartError('--from and --to are the same database, or clones of one.');
+    }
+    if (await runner.hasTable('num_info')) await this.refuseCounters();
+    const engine = isMysql(runner) ? 'ENGINE = InnoDB' : '';
+    await runner.query(
+      `CREATE TABLE IF NOT EXISTS ${UNFINISHED_COPY} (id INTEGER PRIMARY KEY) ${engine}`,
+    );
+    await runner.query(`REPLACE INTO ${UNFINISHED_COPY} VALUES (1)`);
+    await new MigrationExecutor(runner.dataSource, runner).executePendingMigrations();
+  }
+
+  /** Neither database's deleted ids are used again. */
+  async begin(sourceNextId: bigint): Promise<void> {
+    const { runner } = this;
+    if (sourceNextId > (await nextId(runner))) await this.setNextId(sourceNextId);
+    if (!runner.isTransactionActive) await runner.startTransaction();
+    // Every write ends by taking this row, so an instance that runs here can now commit none.
+    await runner.query('UPDATE change_clock SET revision = revision');
+    await this.refuseCounters();
+  }
+
+  /** Records and locks that the target already has stay, unless the source has them too. */
+  async insert({ name, columns }: Table, rows: Row[]): Promise<void> {
+    const verb = name === 'num_info' ? 'INSERT' : 'REPLACE';
+    const places = Array<string>(rows.length).fill(`(${columns.map(() => '?').join()})`);
+    const statement = `${verb} INTO ${name} (${columns.join()}) VALUES ${places.join()}`;
+    await this.runner.query(statement, rows.flat());
+  }
+
+  /** Commits. Fences are revisions, so the revision falls below neither database's. */
+  async finish(sourceRevision: number): Promise<number> {
+    const { runner } = this;
+    const revision = Math.max(sourceRevision, await revisionOf(runner));
+    await runner.query('UPDATE change_clock SET revision = ?', [revision]);
+    // A log that starts afresh voids all that was cached from this database.
+    await runner.query('DELETE FROM change_log');
+    await runner.query(`INSERT INTO change_log VALUES (?, ?, '')`, [revision, randomId()]);
+    await runner.query(`DELETE FROM ${UNFINISHED_COPY}`);
+    await runner.commitTransaction();
+    await runner.query(`DROP TABLE ${UNFINISHED_COPY}`);
+    return revision;
+  }
+
+  private async refuseCounters(): Promise<void> {
+    if ((await column(this.runner, 'SELECT id FROM num_info LIMIT 1')).length === 0) return;
+    throw new StartError('--to already holds counters; copy into a database that has none.');
+  }
+
+  private async setNextId(id: bigint): Promise<void> {
+    const statements = isMysql(this.runner)
+      ? [`ALTER TABLE num_info AUTO_INCREMENT = ${String(id)}`]
+      : [
+          `DELETE FROM sqlite_sequence WHERE name = 'num_info'`,
+          `INSERT INTO sqlite_sequence VALUES ('num_info', ${String(id - 1n)})`,
+        ];
+    for (const statement of statements) await this.runner.query(statement);
+  }
+}

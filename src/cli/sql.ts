@@ -1,0 +1,74 @@
+import type { Database as SqliteHandle } from 'better-sqlite3';
+import type { Connection } from 'mysql2';
+import type { QueryRunner } from 'typeorm';
+import { messageOf } from '../common/index.js';
+import { StartError } from '../config/index.js';
+import { MIGRATIONS_TABLE, type Integer } from '../database/index.js';
+
+export const isMysql = (runner: QueryRunner) => runner.dataSource.options.type === 'mysql';
+
+export const select = <Row>(runner: QueryRunner, statement: string) =>
+  runner.query(statement) as Promise<Row[]>;
+
+/** The first column of each row. */
+export async function column(runner: QueryRunner, statement: string): Promise<string[]> {
+  const rows = await select<object>(runner, statement);
+  return rows.map((row) => String(Object.values(row)[0]));
+}
+
+export async function integer(runner: QueryRunner, statement: string): Promise<number> {
+  const [value = 0] = await column(runner, statement);
+  return Number(value);
+}
+
+/** Rows as arrays, read as they are consumed. The connection can do nothing else meanwhile. */
+export async function* streamRows<Row extends unknown[]>(
+  runner: QueryRunner,
+  statement: string,
+): AsyncGenerator<Row> {
+  if (!isMysql(runner)) {
+    const handle = (await runner.connect()) as SqliteHandle;
+    yield* handle.prepare<[], Row>(statement).raw().iterate();
+    return;
+  }
+  // The service's sessions give up on a reader after seconds, and this one may have to wait.
+  await runner.query('SET net_write_timeout = 3600');
+  const connection = (await runner.connect()) as Connection;
+  const rows = connection.query({ sql: statement, rowsAsArray: true }).stream();
+  // mysql2 reports a lost connection only here, and would leave the stream waiting.
+  const fail = (error: Error) => rows.destroy(error);
+  connection.once('error', fail);
+  try {
+    yield* rows;
+  } finally {
+    connection.off('error', fail);
+  }
+}
+
+/** The id that the next counter would get. It is above those of deleted counters too. */
+export async function nextId(runner: QueryRunner): Promise<bigint> {
+  if (isMysql(runner)) {
+    // MySQL's information_schema would give a value that it has cached.
+    const [table] = await select<Record<string, string>>(runner, 'SHOW CREATE TABLE num_info');
+    return BigInt(/^\) .*?AUTO_INCREMENT=(\d+)/m.exec(table?.['Create Table'] ?? '')?.[1] ?? 1);
+  }
+  const [mark] = await select<{ seq: Integer }>(
+    runner,
+    `SELECT seq FROM sqlite_sequence WHERE name = 'num_info'`,
+  );
+  return BigInt(mark?.seq ?? 0) + 1n;
+}
+
+/** Unlike TypeORM's own listing, this does not create the table of migrations. */
+export async function pendingMigrations(runner: QueryRunner): Promise<string[]> {
+  const hasRun = await runner.hasTable(MIGRATIONS_TABLE);
+  const ran = hasRun ? await column(runner, `SELECT name FROM ${MIGRATIONS_TABLE}`) : [];
+  const names = runner.dataSource.migrations.map(({ name }) => String(name));
+  return names.filter((name) => !ran.includes(name));
+}
+
+/** A driver's error carries its statement and values, so only its message is shown. */
+export const failure = (command: string) => (error: unknown) => {
+  if (error instanceof StartError) throw error;
+  throw new StartError(`${command} failed, and can be run again: ${messageOf(error)}`);
+};
