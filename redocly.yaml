@@ -1,0 +1,6 @@
+extends:
+  - recommended-strict
+telemetry: 'off'
+apis:
+  numinfo:
+    root: docs/openapi.json
