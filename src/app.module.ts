@@ -5,6 +5,7 @@ import { CacheModule } from './cache/index.js';
 import { ChangesModule } from './changes/index.js';
 import { ConfigModule, Settings } from './config/index.js';
 import { DatabaseModule } from './database/index.js';
+import { EdgeModule } from './edge/index.js';
 import { EntityCacheModule } from './entities/index.js';
 import { GrpcModule } from './grpc/index.js';
 import { HealthModule } from './health/index.js';
@@ -41,6 +42,7 @@ export class AppModule {
         LocksModule,
         LimitsModule,
         TalliesModule,
+        EdgeModule,
         HealthModule,
         GrpcModule,
         ...imports,

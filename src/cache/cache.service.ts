@@ -16,9 +16,7 @@ const TTL_JITTER = 0.1;
 const REFRESH_SHARE = 0.8;
 
 /** A finished load, whose value is right for every read that needs no more than `asOf`. */
-interface Landing extends Read<unknown> {
-  asOf: Stamp;
-}
+type Landing = Read<unknown>;
 
 interface Flight {
   began: Stamp;
@@ -88,7 +86,7 @@ export class CacheService {
       this.flightOf(query, entry.expiresAt).landing.catch(() => undefined);
     }
     metrics.reads.memory++;
-    return { entry, level: 'memory' };
+    return { entry, level: 'memory', asOf: this.follower.applied };
   }
 
   /** One load per key. A refresh wants an entry that outlives the one in memory. */

@@ -11,6 +11,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { mergeMap, type Observable } from 'rxjs';
 import { callerOf, jsonViewOf, type View } from '../http/index.js';
 import { CacheService } from './cache.service.js';
+import { EdgeStamps } from './edge-stamps.js';
 import type { Query } from './query.js';
 import { confine, responseTo } from './response.js';
 import { Shortcut } from './shortcut.js';
@@ -35,6 +36,7 @@ export class CachedQueryInterceptor implements NestInterceptor<Query<unknown>> {
     private readonly reflector: Reflector,
     private readonly cache: CacheService,
     private readonly shortcut: Shortcut,
+    private readonly edge: EdgeStamps,
   ) {}
 
   intercept(context: ExecutionContext, next: CallHandler<Query<unknown>>): Observable<unknown> {
@@ -49,7 +51,9 @@ export class CachedQueryInterceptor implements NestInterceptor<Query<unknown>> {
     confine(caller, query);
     const read = await this.cache.read(query);
     const { status, headers, body } = responseTo(request.headers, route, read, caller);
-    if (options.byUrl) this.shortcut.learn(request.url, route, context);
+    if (options.byUrl && this.shortcut.learn(request.url, route, context)) {
+      this.edge.stamp(request.headers, read, headers);
+    }
     void reply.status(status).headers(headers);
     return body;
   }

@@ -40,4 +40,6 @@ export type Level = 'memory' | 'redis' | 'database';
 export interface Read<Value> {
   readonly entry: Entry<Value>;
   readonly level: Level;
+  /** The value is what this log entry left, or newer. It may be later than the entry's stamp. */
+  readonly asOf: Stamp;
 }

@@ -5,6 +5,7 @@ import { isPublicRoute } from '../access/index.js';
 import { Settings, type Scope } from '../config/index.js';
 import { Bypass, sendProblem } from '../http/index.js';
 import { CacheService } from './cache.service.js';
+import { EdgeStamps } from './edge-stamps.js';
 import type { Read } from './query.js';
 import { confine, responseTo, type CachedRoute } from './response.js';
 
@@ -28,6 +29,7 @@ export class Shortcut {
     settings: Settings,
     private readonly cache: CacheService,
     private readonly bypass: Bypass,
+    private readonly edge: EdgeStamps,
   ) {
     this.routes = new LRUCache({
       maxSize: Math.floor(settings.cacheMemoryBytes * MEMORY_SHARE),
@@ -36,9 +38,11 @@ export class Shortcut {
     bypass.add('GET', (request, response) => this.take(request, response));
   }
 
-  learn(url: string, { query, view }: CachedRoute, context: ExecutionContext): void {
+  /** Returns whether nothing but the URL and our access check decides this route's answer. */
+  learn(url: string, { query, view }: CachedRoute, context: ExecutionContext): boolean {
     const scope = this.bypass.scopeOf(context);
     if (scope) this.routes.set(url, { query, view, scope, isPublic: isPublicRoute(context) });
+    return scope !== undefined;
   }
 
   private take(request: IncomingMessage, response: ServerResponse): boolean {
@@ -48,6 +52,7 @@ export class Shortcut {
 
     const send = (read: Read<unknown>) => {
       const { status, headers, body } = responseTo(request.headers, route, read, caller);
+      this.edge.stamp(request.headers, read, headers);
       response.writeHead(status, headers).end(body);
     };
     const fail = (error: unknown) => sendProblem(request, response, error);

@@ -14,6 +14,7 @@ export { cleanUp, defer, scratchDirectory } from './cleanup.js';
 export { increment, readCounter, setCounter, startPeers, warm } from './counters.js';
 export { Daemon, run, runOrThrow } from './daemon.js';
 export { concurrently } from './concurrently.js';
+export { Edge, EDGE_SCRIPT, startEdge, warmEdge } from './edge.js';
 export { eventually } from './eventually.js';
 export { HttpClient, keyPath, type Reply } from './http.js';
 export { Instance, MAIN, runCli, startInstance, type Env } from './instance.js';

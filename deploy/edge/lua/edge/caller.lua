@@ -1,0 +1,44 @@
+-- The edge has no rules of access. It files an answer under all that the service judges a caller
+-- by, so a hit goes only to a caller whom the service has given this very URL.
+local forced_host = require('edge.settings').forced_host
+
+local caller = {}
+local last_host, last_name = nil, ''
+
+function caller.host()
+  return forced_host or ngx.var.http_host or 'localhost'
+end
+
+-- The port matters only beside an Origin. Without it, edges on other ports share entries.
+local function name_of(host)
+  if host ~= last_host then last_host, last_name = host, host:gsub(':%d+$', '') end
+  return last_name
+end
+
+-- Each part starts with a line break, which no header holds. An API key is kept only as a hash.
+function caller.cache_key()
+  local var, host = ngx.var, caller.host()
+  local page, site, secret = var.http_origin, var.http_sec_fetch_site, var.http_authorization
+  local key = var.request_uri .. '\n' .. (page and host .. '\no' .. page or name_of(host))
+  if site then key = key .. '\ns' .. site .. '\n' .. (var.http_sec_fetch_mode or '') end
+  return secret and key .. '\na' .. ngx.sha1_bin(secret) or key
+end
+
+-- nginx and the service may read a repeated header differently, so a fill says what the key says.
+function caller.pin(headers)
+  local var = ngx.var
+  headers.authorization, headers.origin = var.http_authorization, var.http_origin
+  headers['sec-fetch-site'] = var.http_sec_fetch_site
+  headers['sec-fetch-mode'] = var.http_sec_fetch_site and var.http_sec_fetch_mode
+end
+
+-- Whether the key tells apart all callers that a response with this Vary header must.
+function caller.covers(vary)
+  for name in vary:lower():gmatch('[^, ]+') do
+    local is_fetch = name == 'sec-fetch-site' or name == 'sec-fetch-mode'
+    if not (is_fetch or name == 'authorization' or name == 'origin') then return false end
+  end
+  return true
+end
+
+return caller

@@ -1,0 +1,48 @@
+-- Steers nginx's own proxy, which carries writes and streams.
+local balancer = require('ngx.balancer')
+local caller = require('edge.caller')
+local peers = require('edge.peers')
+local problem = require('edge.problem')
+
+local CONNECT_SECONDS = 1
+local WRITE_SECONDS = 10
+-- An event stream has a heartbeat every 15 s.
+local STREAM_SECONDS = 60
+
+local READS = { GET = true, HEAD = true, OPTIONS = true }
+
+local proxy = {}
+
+local function is_read()
+  return READS[ngx.req.get_method()]
+end
+
+local function may_have_arrived()
+  return (ngx.var.upstream_bytes_sent or ''):find('[1-9]')
+end
+
+function proxy.prepare()
+  ngx.var.service_host = caller.host()
+  ngx.var.forward_reason = ngx.req.get_method() == 'GET' and 'bypass' or 'method'
+  ngx.ctx.tried = {}
+end
+
+-- Left alone, nginx would repeat a PUT or a DELETE, which could undo a later write.
+function proxy.balance()
+  local tried = ngx.ctx.tried
+  local peer = (is_read() or not may_have_arrived()) and peers.pick(tried)
+  if not peer then return ngx.exit(ngx.ERROR) end
+  local patience = is_read() and STREAM_SECONDS or WRITE_SECONDS
+  tried[peer] = true
+  balancer.set_more_tries(1)
+  balancer.set_timeouts(CONNECT_SECONDS, patience, patience)
+  assert(balancer.set_current_peer(peer.host, peer.port))
+end
+
+function proxy.failed()
+  problem.send(
+    is_read() and 'unavailable' or may_have_arrived() and 'outcome_unknown' or 'not_applied'
+  )
+end
+
+return proxy

@@ -1,0 +1,68 @@
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
+import { inspect } from 'node:util';
+import { Injectable } from '@nestjs/common';
+import type { Credentials } from '../access/index.js';
+import { encodeTags } from '../changes/index.js';
+import { Settings, VERSION } from '../config/index.js';
+import { Database } from '../database/index.js';
+import type { Read } from './query.js';
+
+/** The edge files each answer under these headers (deploy/edge/lua/edge/caller.lua). */
+export const JUDGED_HEADERS: Record<keyof Credentials, true> = {
+  authorization: true,
+  host: true,
+  origin: true,
+  'sec-fetch-site': true,
+  'sec-fetch-mode': true,
+};
+
+/** These may differ between instances, and change no answer. Any other setting may. */
+const LOCAL_SETTINGS = new Set<string>([
+  'host',
+  'port',
+  'grpcPort',
+  'database',
+  'redis',
+  'cacheMemoryBytes',
+  'logLevel',
+] satisfies (keyof Settings)[]);
+
+const WHOLE = { depth: null, maxArrayLength: null, maxStringLength: null };
+
+/** Tells an edge how long it may repeat a response. */
+@Injectable()
+export class EdgeStamps {
+  private digest?: string;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly database: Database,
+  ) {}
+
+  /**
+   * A secret that an edge gets with its lease. It changes with the keys, the public prefixes and
+   * all else that decides who gets what, and the edge then drops what it has cached.
+   */
+  get ticket(): string {
+    if (this.digest) return this.digest;
+    const shared = Object.entries(this.settings).filter(([name]) => !LOCAL_SETTINGS.has(name));
+    const hmac = createHmac('sha256', this.database.namespace);
+    return (this.digest = hmac.update(inspect([VERSION, shared], WHOLE)).digest('hex'));
+  }
+
+  /** Only for a route whose answer depends on nothing but its URL and `JUDGED_HEADERS`. */
+  stamp(request: IncomingHttpHeaders, read: Read<unknown>, headers: Record<string, string>): void {
+    const shown = request['numinfo-edge'];
+    if (typeof shown !== 'string' || !this.isTicket(shown)) return;
+    const { asOf, entry } = read;
+    // The edge comes back at `refreshAt`, which lets this instance refresh a hot entry in time.
+    const parts = [asOf.revision, asOf.token, entry.refreshAt, encodeTags(new Set(entry.tags))];
+    headers['numinfo-stamp'] = parts.join(' ');
+  }
+
+  private isTicket(text: string): boolean {
+    const [shown, ticket] = [Buffer.from(text), Buffer.from(this.ticket)];
+    return shown.length === ticket.length && timingSafeEqual(shown, ticket);
+  }
+}

@@ -1,0 +1,33 @@
+import { Body, Controller, HttpCode, Post } from '@nestjs/common';
+import { ApiExcludeController } from '@nestjs/swagger';
+import { RequireScope } from '../access/index.js';
+import { Problem, validated } from '../common/index.js';
+import { DatabaseFault } from '../database/index.js';
+import { EdgeLeases } from './edge-leases.js';
+import { MemberDto, PollDto } from './edge.dto.js';
+
+/** For admins only, because writers wait for every member. */
+@ApiExcludeController()
+@RequireScope('admin')
+@Controller('v1/edge')
+export class EdgeController {
+  constructor(private readonly leases: EdgeLeases) {}
+
+  @Post('poll')
+  @HttpCode(200)
+  async poll(@Body() body: unknown) {
+    return this.leases.poll(validated(PollDto, body)).catch(explain);
+  }
+
+  @Post('leave')
+  @HttpCode(200)
+  async leave(@Body() body: unknown) {
+    await this.leases.leave(validated(MemberDto, body).member).catch(explain);
+    return {};
+  }
+}
+
+function explain(cause: unknown): never {
+  if (!(cause instanceof DatabaseFault)) throw cause;
+  throw new Problem('unavailable', 'The database is unavailable.', {}, { cause });
+}

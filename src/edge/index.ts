@@ -1,0 +1,1 @@
+export * from './edge.module.js';

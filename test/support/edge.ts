@@ -1,0 +1,48 @@
+import { fileURLToPath } from 'node:url';
+import { chmodSync } from 'node:fs';
+import { scratchDirectory } from './cleanup.js';
+import { Daemon } from './daemon.js';
+import { eventually } from './eventually.js';
+import { HttpClient, type Reply } from './http.js';
+import type { Env } from './instance.js';
+import { freePort, isListening, LOOPBACK } from './ports.js';
+
+export const EDGE_SCRIPT = fileURLToPath(new URL('../../deploy/edge/start.sh', import.meta.url));
+
+/** The edge as a real nginx. After `stop` or `kill`, `start` brings it back on its port. */
+export class Edge extends Daemon {
+  readonly url: string;
+  readonly http: HttpClient;
+
+  constructor(
+    readonly port: number,
+    env: Env,
+    [file, ...args] = [EDGE_SCRIPT],
+  ) {
+    // A killed edge cannot remove its own files. Workers may run as another user.
+    const TMPDIR = scratchDirectory();
+    chmodSync(TMPDIR, 0o1777);
+    super({
+      file,
+      args,
+      env: { PORT: String(port), WORKERS: '2', TMPDIR, ...env },
+      isReady: () => isListening(port),
+    });
+    this.url = `http://${LOOPBACK}:${port}`;
+    this.http = new HttpClient(this.url);
+  }
+}
+
+export async function startEdge(upstreams: { url: string }[], env: Env = {}): Promise<Edge> {
+  const UPSTREAM = upstreams.map(({ url }) => new URL(url).host).join(',');
+  return new Edge(await freePort(), { UPSTREAM, ...env }).start();
+}
+
+/** Reads a path until the shared dictionary answers. */
+export function warmEdge(edge: Edge, path: string, headers = {}): Promise<Reply> {
+  return eventually(async () => {
+    const reply = await edge.http.get(path, headers);
+    if (reply.level === 'dict') return reply;
+    throw new Error(`No hit: ${JSON.stringify(reply.headers)} ${reply.text}\n${edge.output}`);
+  });
+}
