@@ -4,3 +4,4 @@ export * from './package.js';
 export { isLoopback, SCOPES, type ApiKey, type Scope } from './parsers.js';
 export * from './settings.js';
 export * from './urls.js';
+export * from './start-error.js';

@@ -1,6 +1,5 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { parse } from 'dotenv';
 import { messageOf } from '../common/index.js';
+import { environment, type Lookup } from './environment.js';
 import { rate, trustedProxies, type Rate, type TrustProxy } from './limits.js';
 import {
   apiKeys,
@@ -12,12 +11,10 @@ import {
   wholeNumber,
   type ApiKey,
 } from './parsers.js';
+import { StartError } from './start-error.js';
 import { databaseUrl, redisUrl, type DatabaseLocation, type RedisLocation } from './urls.js';
 
 export type Environment = Record<string, string | undefined>;
-
-/** A reason not to start that the operator can act on. It is shown without a stack trace. */
-export class StartError extends Error {}
 
 const YEAR_SECONDS = 365 * 86_400;
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
@@ -42,9 +39,10 @@ export class Settings {
   readonly shutdownDelayMs: number;
   readonly logLevel: (typeof LOG_LEVELS)[number];
 
-  constructor(env: Environment = environment()) {
+  constructor(env?: Environment) {
+    const lookUp: Lookup = env ? (name) => env[name] : environment();
     const read = <T>(name: string, parser: (text: string) => T): T | undefined => {
-      const text = env[name]?.trim();
+      const text = lookUp(name)?.trim();
       try {
         return text ? parser(text) : undefined;
       } catch (error) {
@@ -77,16 +75,5 @@ export class Settings {
         'HOST is not a loopback address, so API_KEYS must be set, such as API_KEYS=admin:<a long random secret>',
       );
     }
-  }
-}
-
-/** The process's environment, over `.env` in the working directory. */
-function environment(): Environment {
-  if (!existsSync('.env')) return process.env;
-  try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync('.env'));
-    return { ...parse(text), ...process.env };
-  } catch (error) {
-    throw new StartError(`.env must be a readable file saved as UTF-8: ${messageOf(error)}`);
   }
 }
