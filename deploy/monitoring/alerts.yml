@@ -6,7 +6,7 @@ groups:
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.instance }} cannot be scraped"
+          summary: '{{ $labels.instance }} cannot be scraped'
           description: The process is down, or the scraper has the wrong API key.
 
       - alert: NumInfoDatabaseDown
@@ -14,7 +14,7 @@ groups:
         for: 30s
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.instance }} cannot read the database"
+          summary: '{{ $labels.instance }} cannot read the database'
           description: It answers 503 until the database is back. Its log has the cause.
 
       - alert: NumInfoFailingRequests
@@ -22,14 +22,14 @@ groups:
         for: 10m
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.instance }} keeps answering 503"
+          summary: '{{ $labels.instance }} keeps answering 503'
           description: The log names the cause. Look at the database and at numinfo_shed_total.
 
       - alert: NumInfoInternalErrors
         expr: increase(numinfo_problems_total{code="internal"}[10m]) > 0
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} answered 500"
+          summary: '{{ $labels.instance }} answered 500'
           description: The log has the stack under the request id.
 
       - alert: NumInfoShedding
@@ -37,7 +37,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} is overloaded ({{ $labels.limit }})"
+          summary: '{{ $labels.instance }} is overloaded ({{ $labels.limit }})'
           description: For cpu or connections, add instances. For a queue, the database is the limit.
 
       - alert: NumInfoRedisDown
@@ -45,7 +45,7 @@ groups:
         for: 2m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} is serving without Redis"
+          summary: '{{ $labels.instance }} is serving without Redis'
           description: Counters stay right, but reads wait for the database and tallies fail.
 
       - alert: NumInfoNoLease
@@ -53,7 +53,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} cannot keep its lease"
+          summary: '{{ $labels.instance }} cannot keep its lease'
           description: Hits cost a poll. Check that Redis carries pub/sub and that the process has CPU.
 
       - alert: NumInfoSlowCommits
@@ -61,7 +61,7 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: "Commits from {{ $labels.instance }} are slow"
+          summary: 'Commits from {{ $labels.instance }} are slow'
           description: Look at the database's disk, and for outside transactions that hold rows.
 
       - alert: NumInfoSlowAcknowledgements
@@ -69,5 +69,5 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "Writes on {{ $labels.instance }} are waiting out leases"
+          summary: 'Writes on {{ $labels.instance }} are waiting out leases'
           description: A lease holder is not answering over Redis, or instances use different Redis servers.

@@ -19,7 +19,10 @@ function arrive(count, { costMs = 5, url = '/v1/num-infos', destroyed = false } 
 }
 
 async function until(condition) {
-  while (!condition()) await endOfTurn();
+  for (let turns = 0; !condition(); turns++) {
+    if (turns === 10_000) throw new Error(`Never: ${condition}`);
+    await endOfTurn();
+  }
 }
 
 /** Uses up the present slice, so that what arrives next has to wait. */
@@ -32,7 +35,9 @@ function beBusy() {
 beforeEach(() => {
   [clock, served, refused] = [{ wallMs: 1, cpuMs: 0 }, [], []];
   jest.spyOn(performance, 'now').mockImplementation(() => clock.wallMs);
-  jest.spyOn(process, 'cpuUsage').mockImplementation(() => ({ user: clock.cpuMs * 1000, system: 0 }));
+  jest
+    .spyOn(process, 'cpuUsage')
+    .mockImplementation(() => ({ user: clock.cpuMs * 1000, system: 0 }));
   const serve = (request) => {
     served.push(request);
     void Promise.resolve().then(() => spend(request.costMs));
@@ -89,6 +94,7 @@ it('refuses the excess of a lasting overload at once, lets probes by, and recove
   expect(served.at(-1)).toBe(probe);
 
   await until(() => served.length + refused.length === sent + 11);
+  await endOfTurn();
   refused.length = 0;
   beBusy();
   arrive(1000, { costMs: 1 });

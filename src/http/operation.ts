@@ -14,13 +14,25 @@ import { PROBLEM_STATUS, type ProblemCode } from '../common/index.js';
 import type { Scope } from '../config/index.js';
 import { INT64_FORMATS } from './json.js';
 
-/** RFC 9457. Some codes add members, such as `field`, `info_key`, `current` or `operation_index`. */
+const fact = (type: 'string' | 'integer', description: string, nullable?: true) =>
+  ApiProperty({ type, description, nullable, required: false });
+
+/** RFC 9457. */
 class ProblemDetails {
   @ApiProperty({ example: 'about:blank' }) type!: string;
   @ApiProperty({ example: 'Not Found' }) title!: string;
   @ApiProperty({ type: 'integer', example: 404 }) status!: number;
   @ApiProperty({ description: 'Stable; branch on this.', example: 'not_found' }) code!: string;
   @ApiProperty({ description: 'The cause, for people.' }) detail!: string;
+  @fact('string', 'The input that is wrong.') field?: string;
+  @fact('string', 'The counter that the refusal is about.') info_key?: string;
+  @fact('integer', 'Its value when a bound or a condition failed; null if absent.', true)
+  current?: bigint | null;
+
+  @fact('integer', 'The operation that failed a transaction, from 0.') operation_index?: number;
+  @fact('integer', 'What is left of a rate limit.') remaining?: number;
+  @fact('integer', 'Until the rate limit starts afresh.') reset_ms?: number;
+  @fact('string', "Finds a 5xx in the service's log.") request_id?: string;
 }
 
 type Meanings = Partial<Record<ProblemCode, string>>;
@@ -45,6 +57,7 @@ const EVERY_ROUTE: Meanings = {
   invalid_request: 'the field that `detail` names is wrong or unknown',
   unauthorized: 'the API key is missing or wrong',
   forbidden: "the key's scope is too narrow",
+  rate_limited: 'too many requests; wait for `Retry-After`',
 };
 
 const INT64_QUERY = ApiQuery({

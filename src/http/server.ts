@@ -34,10 +34,12 @@ function refuse(request: IncomingMessage, response: ServerResponse): void {
 
 /** Tells the client not to reuse the connection once its server has stopped listening. */
 class PartingResponse extends ServerResponse {
-  override writeHead(...args: [status: number]): this {
+  override writeHead(...args: [status: number, headers?: unknown]): this {
+    // Fastify gives a 304 to HEAD a length of 0, which a cache would copy into what it holds.
+    if (args[0] === 304) Reflect.deleteProperty(Object(args[1]) as object, 'content-length');
     const { server } = this.req.socket as { server?: Server };
     if (server?.listening === false) this.shouldKeepAlive = false;
-    return super.writeHead(...args);
+    return super.writeHead(...(args as [number]));
   }
 }
 

@@ -6,13 +6,36 @@ const INTRODUCTION = `Named 64-bit counters that are never stale and never lose 
 
 To try it, open a route and press **Execute**: first **Create a counter**, then **Increment**, then **Read by key**. The examples fit together.
 
-If the service has \`API_KEYS\`, press **Authorize** and give a secret (the part after the colon).`;
+If the service has \`API_KEYS\`, press **Authorize** and give a secret (the part after the colon).
+
+This page rounds numbers past 2^53, as all JavaScript does. Choose \`int64=string\` to see every digit.`;
+
+/**
+ * Hides what misleads or buries the answer: padlocks that show public routes as the locked ones,
+ * menus of one choice, and the same error body ten times over.
+ */
+const STYLE = `
+  .topbar, .schemes-server-container, .authorization__btn, .response-controls, .response-col_links,
+  .response:not([data-code^="2"]) .model-example { display: none !important }
+  .swagger-ui textarea.body-param__text { min-height: 160px }`;
+
+type Route = { get(name: 'method'): string };
+
+/** Runs in the browser. No filled-in DELETE stands between a newcomer's first three steps. */
+const deletesLast = (a: Route, b: Route) =>
+  Number(a.get('method') === 'delete') - Number(b.get('method') === 'delete');
 
 /** `LocksController.release` gives `locksRelease`, which generated clients use as a name. */
 function operationIdFactory(controller: string, method: string): string {
   const resource = controller.replace(/Controller$/, '').replace(/^./, (a) => a.toLowerCase());
   return resource + method.replace(/^./, (a) => a.toUpperCase());
 }
+
+type Parameter = Record<'in' | 'name', string>;
+
+/** What a route is about comes first, and what all routes share comes last. */
+const placeOf = (parameter: Parameter) =>
+  parameter.name === 'int64' ? 3 : ['path', 'query', 'header'].indexOf(parameter.in);
 
 export function openApiDocument(app: INestApplication): OpenAPIObject {
   const base = new DocumentBuilder()
@@ -28,13 +51,26 @@ export function openApiDocument(app: INestApplication): OpenAPIObject {
     .addTag('Operations', 'Health, metrics and administration.')
     .addBearerAuth({ type: 'http', scheme: 'bearer', bearerFormat: 'API key' })
     .build();
-  return SwaggerModule.createDocument(app, base, { operationIdFactory });
+  const document = SwaggerModule.createDocument(app, base, { operationIdFactory });
+  for (const path of Object.values(document.paths)) {
+    for (const { parameters } of Object.values(path) as { parameters?: Parameter[] }[]) {
+      parameters?.sort((a, b) => placeOf(a) - placeOf(b));
+    }
+  }
+  return document;
 }
 
 export function serveSwagger(app: INestApplication): void {
   SwaggerModule.setup('docs', app, () => openApiDocument(app), {
     customSiteTitle: 'NumInfo',
     raw: ['json'],
-    swaggerOptions: { tryItOutEnabled: true, displayRequestDuration: true, validatorUrl: null },
+    customCss: STYLE,
+    swaggerOptions: {
+      tryItOutEnabled: true,
+      displayRequestDuration: true,
+      defaultModelsExpandDepth: 0,
+      operationsSorter: deletesLast,
+      validatorUrl: null,
+    },
   });
 }

@@ -16,7 +16,10 @@ beforeEach(() => jest.useFakeTimers());
 afterEach(() => jest.useRealTimers());
 
 it("keeps Nest's narration for the debug level", () => {
-  for (const [level, count] of [['info', 0], ['debug', 1]]) {
+  for (const [level, count] of [
+    ['info', 0],
+    ['debug', 1],
+  ]) {
     const lines = capture(level);
     new Logger('RouterExplorer').log('Mapped {/v1, GET} route');
     expect(lines).toHaveLength(count);
@@ -72,7 +75,10 @@ it('bounds a flood whose lines all differ', () => {
 });
 
 it('leaves no control character in any text', () => {
-  const unit = fc.oneof(fc.constantFrom(...'\n\r\x1b\x9b\u2028\u202e'), fc.string({ unit: 'binary' }));
+  const unit = fc.oneof(
+    fc.constantFrom(...'\n\r\x1b\x9b\u2028\u202e'),
+    fc.string({ unit: 'binary' }),
+  );
   fc.assert(
     fc.property(fc.string({ unit }), (text) => !/[\p{Cc}\u2028\u202e]/u.test(safeText(text))),
     { seed: 1 },

@@ -144,7 +144,10 @@ describeWith('mariadb', 'redis')('a pair of instances', () => {
     expect(await b.stop()).toBe(0);
     await clients;
 
-    const rows = await sql(env.DATABASE_URL, "SELECT info_num FROM num_info WHERE info_key = 'last'");
+    const rows = await sql(
+      env.DATABASE_URL,
+      "SELECT info_num FROM num_info WHERE info_key = 'last'",
+    );
     expect(rows).toEqual([{ info_num: String(added) }]);
     expect(await sql(env.DATABASE_URL, 'SELECT * FROM change_member')).toEqual([]);
   });

@@ -29,7 +29,11 @@ const { values: options } = parseArgs({
 });
 
 const increments = (count: number, prefix: string) =>
-  Array.from({ length: count }, (_, n) => ({ op: 'increment', info_key: prefix + n, create: true }));
+  Array.from({ length: count }, (_, n) => ({
+    op: 'increment',
+    info_key: prefix + n,
+    create: true,
+  }));
 const transact = (operations: object[]) => {
   const body = JSON.stringify({ operations });
   return (http: HttpClient) => http.post('/v1/num-infos/transactions', body);
@@ -40,7 +44,10 @@ let serial = 0;
 const loads: Record<string, (http: HttpClient) => Promise<Reply>> = {
   transactions: transact(increments(100, 'hit:')),
   lists: (http) =>
-    http.request('HEAD', `/v1/num-infos/key/row:${serial++ % 1000}/rank?prefix=row:&around=${1 + (Math.floor(serial / 1000) % 50)}`),
+    http.request(
+      'HEAD',
+      `/v1/num-infos/key/row:${serial++ % 1000}/rank?prefix=row:&around=${1 + (Math.floor(serial / 1000) % 50)}`,
+    ),
   refusals: transact([...increments(500, 'hit:'), { op: 'unknown' }]),
 };
 
@@ -111,7 +118,10 @@ async function main(): Promise<Record<string, boolean>> {
   await transact(increments(1000, 'row:'))(instance.http);
   if (commitMs > 0) {
     const delay = `DO SLEEP(${commitMs / 1000})`;
-    await sql(env.DATABASE_URL, `CREATE TRIGGER slow BEFORE INSERT ON change_log FOR EACH ROW ${delay}`);
+    await sql(
+      env.DATABASE_URL,
+      `CREATE TRIGGER slow BEFORE INSERT ON change_log FOR EACH ROW ${delay}`,
+    );
   }
   const http = new HttpClient(instance.url, { connections: Infinity });
   const send = () => load(http);
@@ -152,7 +162,8 @@ async function main(): Promise<Record<string, boolean>> {
     'memory grew by under 15% in the second half':
       peakMb(rows.slice(ROWS / 2)) < 1.15 * peakMb(rows.slice(0, ROWS / 2)),
     'it recovered': recovery.served === calm.length,
-    'only what was served was applied': sum === (options.load === 'transactions' ? served * 100 : 0),
+    'only what was served was applied':
+      sum === (options.load === 'transactions' ? served * 100 : 0),
   };
 }
 

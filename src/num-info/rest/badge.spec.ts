@@ -23,7 +23,10 @@ describe('a badge', () => {
   });
 
   it('has the same elements for any name, and every digit', () => {
-    const unit = fc.oneof(fc.constantFrom(...'<>&"\'='), fc.string({ unit: 'binary', maxLength: 1 }));
+    const unit = fc.oneof(
+      fc.constantFrom(...'<>&"\'='),
+      fc.string({ unit: 'binary', maxLength: 1 }),
+    );
     fc.assert(
       fc.property(fc.string({ unit }), fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), (name, value) => {
         const svg = draw(`a${name}a`, {}, value);

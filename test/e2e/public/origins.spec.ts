@@ -7,7 +7,11 @@ describe('without API_KEYS, with CORS_ORIGINS naming one origin and *', () => {
   let site: Site;
 
   beforeAll(async () => {
-    site = await startSite({ ...PUBLIC, API_KEYS: '', CORS_ORIGINS: 'HTTPS://App.example:443/, *' });
+    site = await startSite({
+      ...PUBLIC,
+      API_KEYS: '',
+      CORS_ORIGINS: 'HTTPS://App.example:443/, *',
+    });
     await site.put('pub:likes:a');
   });
 

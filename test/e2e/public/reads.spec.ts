@@ -1,11 +1,5 @@
 import fc from 'fast-check';
-import {
-  eventually,
-  keyPath,
-  stacks,
-  untilLeased,
-  type Reply,
-} from '../../support/index.js';
+import { eventually, keyPath, stacks, untilLeased, type Reply } from '../../support/index.js';
 import { BASE, bearer, PUBLIC, SECRET, startSite, type Site } from './site.js';
 
 const LEAK = new RegExp(`${SECRET.name}|${SECRET.info_num}`);
