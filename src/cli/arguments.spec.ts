@@ -16,9 +16,9 @@ describe('parseArguments', () => {
 
   it.each([
     ['migrat', 'unknown command "migrat"'],
-    ['--port 80', 'serve has no option "--port"'],
+    ['--port 80', 'unknown option "--port"'],
     ['--check', 'serve has no option "--check"'],
-    ['migrate --chek', 'migrate has no option "--chek"'],
+    ['migrate --chek', 'unknown option "--chek"'],
     ['migrate check', 'unexpected argument "check"'],
     ['migrate --check=false', '--check takes no value'],
     ['copy --from a --to b --check', 'copy has no option "--check"'],

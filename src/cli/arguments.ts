@@ -29,9 +29,12 @@ export function parseArguments(args: string[]): Invocation {
   if (values.help || command === 'help') return { command: 'help' };
   if (values.version) return { command: 'version' };
 
+  const options = tokens.filter((token) => token.kind === 'option');
+  // Before the command, for which an unknown option's value would be taken.
+  const stranger = options.find(({ name }) => !Object.hasOwn(OPTIONS, name));
+  if (stranger) throw new UsageError(`unknown option ${shown(stranger.rawName)}`);
   const known = OPTIONS_OF.get(command);
   if (!known) throw new UsageError(`unknown command ${shown(command)}`);
-  const options = tokens.filter((token) => token.kind === 'option');
   for (const [index, { name, rawName, value }] of options.entries()) {
     if (!known.includes(name)) throw new UsageError(`${command} has no option ${shown(rawName)}`);
     if (options.findIndex((other) => other.name === name) < index) {

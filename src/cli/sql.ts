@@ -1,6 +1,7 @@
 import type { Database as SqliteHandle } from 'better-sqlite3';
 import type { Connection } from 'mysql2';
 import type { QueryRunner } from 'typeorm';
+import { randomId } from '../changes/index.js';
 import { messageOf } from '../common/index.js';
 import { StartError } from '../config/index.js';
 import { MIGRATIONS_TABLE, type Integer } from '../database/index.js';
@@ -57,6 +58,14 @@ export async function nextId(runner: QueryRunner): Promise<bigint> {
     `SELECT seq FROM sqlite_sequence WHERE name = 'num_info'`,
   );
   return BigInt(mark?.seq ?? 0) + 1n;
+}
+
+/** Voids all that was cached from this database. Call it in a transaction that holds the clock. */
+export async function restartLog(runner: QueryRunner): Promise<void> {
+  await runner.query('DELETE FROM change_log');
+  await runner.query(`INSERT INTO change_log SELECT revision, ?, '' FROM change_clock`, [
+    randomId(),
+  ]);
 }
 
 /** Unlike TypeORM's own listing, this does not create the table of migrations. */

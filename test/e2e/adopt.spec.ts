@@ -76,6 +76,13 @@ describe.each(engines)('numinfo migrate on %s', (engine: Engine) => {
     ]);
     expect((await http.post(`${keyPath('likes')}/increment`)).body.info_num).toBe(2147483648);
     expect((await http.post('/v1/num-infos', { info_key: '🎉' })).body.id).toBe(91);
+
+    // A newer dump is loaded over the table, and what was cached from the old one is dropped.
+    const likes = async () => (await http.get(keyPath('likes'))).body.info_num;
+    expect(await likes()).toBe(2147483648);
+    for (const statement of ['DROP TABLE num_info', GO_TABLE, GOOD_ROWS]) await sql(url, statement);
+    expect(await migrate(url)).toEqual(saysSo);
+    expect(await likes()).toBe(2147483647);
   });
 
   it('lists every row that it cannot take, and changes nothing', async () => {

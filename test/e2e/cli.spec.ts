@@ -15,7 +15,7 @@ describe('numinfo', () => {
   it('names an unknown argument and does not serve', async () => {
     expect(await runCli(['--prot', '80'])).toEqual({
       code: 2,
-      output: 'numinfo: serve has no option "--prot". See numinfo --help.\n',
+      output: 'numinfo: unknown option "--prot". See numinfo --help.\n',
     });
   });
 

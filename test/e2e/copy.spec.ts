@@ -1,5 +1,7 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { databaseUrl } from '../../src/config/index.js';
+import { migrate } from '../../src/database/index.js';
 import {
   connectAny,
   createDatabase,
@@ -15,7 +17,6 @@ import {
   stacks,
   startInstance,
   startProxy,
-  warm,
   type Engine,
 } from '../support/index.js';
 
@@ -26,7 +27,7 @@ const engines = stacks.map(({ engine }) => engine).filter((engine) => engine !==
 
 /** A migrated database with the counters k1 to kN. */
 async function seeded(DATABASE_URL: string, count: number) {
-  expect((await runCli(['migrate'], { DATABASE_URL })).code).toBe(0);
+  await migrate(databaseUrl(DATABASE_URL));
   const query = await connectAny(DATABASE_URL);
   const rows = Array.from({ length: count }, (_, index) => `('k${index + 1}', ${index})`);
   if (count > 0) await query(`INSERT INTO num_info (info_key, info_num) VALUES ${rows}`);
@@ -60,8 +61,9 @@ describe.each(engines)('numinfo copy with %s', (engine: Engine) => {
     const answer = await increment(service, 'k1', { by: 5 }, once);
     const { id: deletedId } = (await setCounter(service, 'deleted', 0)).body;
     await service.http.delete(`/v1/num-infos/${deletedId}`);
+    const lock = { ttl_ms: 600_000 };
+    const { token, fence } = (await service.http.post('/v1/locks/job', lock)).body;
     await service.stop();
-    await first.query(`INSERT INTO lock_grant VALUES ('job', 'holder', ${Date.now() + 600_000})`);
     const contents = await contentsOf(first.url);
 
     const [second, third] = [await createDatabase(engine), sqliteUrl()];
@@ -80,6 +82,9 @@ describe.each(engines)('numinfo copy with %s', (engine: Engine) => {
       const replay = await increment(moved, 'k1', { by: 5 }, once);
       expect([replay.text, replay.headers['idempotent-replayed']]).toEqual([answer.text, 'true']);
       expect((await setCounter(moved, 'new', 0)).body.id).toBe(deletedId + 1);
+      expect((await moved.http.post('/v1/locks/job', lock)).status).toBe(409);
+      expect((await moved.http.post('/v1/locks/job/release', { token })).status).toBe(200);
+      expect((await moved.http.post('/v1/locks/job', lock)).body.fence).toBeGreaterThan(fence);
       await moved.stop();
     }
   });
@@ -183,7 +188,7 @@ describe('numinfo copy', () => {
     const service = await startInstance({ DATABASE_URL });
     for (const key of ['w', 'x', 'y', 'z']) await setCounter(service, key, 0);
     for (const id of [1, 2, 3, 4]) await service.http.delete(`/v1/num-infos/${id}`);
-    await warm(service, 'k2');
+    expect((await readCounter(service, 'k2')).status).toBe(404);
 
     const { output } = await copy(source.url, DATABASE_URL);
     expect(output).toMatch(/NOT copied.*: article\.\n/);

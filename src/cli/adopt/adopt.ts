@@ -1,7 +1,7 @@
 import type { QueryRunner } from 'typeorm';
 import { StartError } from '../../config/index.js';
 import { EXACT_TEXT, OWN_TABLE } from '../../database/index.js';
-import { column, isMysql, nextId } from '../sql.js';
+import { column, isMysql, nextId, restartLog } from '../sql.js';
 import { ID, rowFaults } from './rows.js';
 import { indexNames, shapeFaults } from './shape.js';
 
@@ -26,6 +26,13 @@ export async function adopt(runner: QueryRunner): Promise<void> {
   await runner.query(`SET sql_mode = 'NO_ENGINE_SUBSTITUTION'`);
   await runner.query(await alteration(runner));
   await runner.query('UNLOCK TABLES');
+  // The table was loaded over one of ours, whose counters may still be cached.
+  if (await runner.hasTable('change_clock')) {
+    await runner.startTransaction();
+    await runner.query('SELECT 1 FROM change_clock FOR UPDATE');
+    await restartLog(runner);
+    await runner.commitTransaction();
+  }
   console.log(`Adopted the table num_info.\n${EFFECTS}`);
 }
 

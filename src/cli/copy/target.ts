@@ -1,8 +1,7 @@
 import { MigrationExecutor, type QueryRunner } from 'typeorm';
-import { randomId } from '../../changes/index.js';
 import { StartError } from '../../config/index.js';
 import { holdsForeignTable, UNFINISHED_COPY } from '../../database/index.js';
-import { column, isMysql, nextId } from '../sql.js';
+import { column, isMysql, nextId, restartLog } from '../sql.js';
 import { identityOf, revisionOf, type Row } from './source.js';
 import type { Table } from './tables.js';
 
@@ -51,9 +50,7 @@ export class Target {
     const { runner } = this;
     const revision = Math.max(sourceRevision, await revisionOf(runner));
     await runner.query('UPDATE change_clock SET revision = ?', [revision]);
-    // A log that starts afresh voids all that was cached from this database.
-    await runner.query('DELETE FROM change_log');
-    await runner.query(`INSERT INTO change_log VALUES (?, ?, '')`, [revision, randomId()]);
+    await restartLog(runner);
     await runner.query(`DELETE FROM ${UNFINISHED_COPY}`);
     await runner.commitTransaction();
     await runner.query(`DROP TABLE ${UNFINISHED_COPY}`);
