@@ -14,7 +14,7 @@ const layers = [
 const sideways = {
   'num-info': ['grpc', 'limits'],
   grpc: ['limits'],
-  health: ['num-info'],
+  health: ['num-info', 'grpc'],
   config: ['common'],
 };
 

@@ -7,7 +7,6 @@ import { ConfigModule, Settings } from './config/index.js';
 import { DatabaseModule } from './database/index.js';
 import { EdgeModule } from './edge/index.js';
 import { EntityCacheModule } from './entities/index.js';
-import { GrpcModule } from './grpc/index.js';
 import { HealthModule } from './health/index.js';
 import { HttpModule } from './http/index.js';
 import { LimitsModule } from './limits/index.js';
@@ -44,7 +43,6 @@ export class AppModule {
         TalliesModule,
         EdgeModule,
         HealthModule,
-        GrpcModule,
         ...imports,
       ],
     };

@@ -24,10 +24,11 @@ export class GrpcAccessGuard implements CanActivate {
       origin: textOf(call.metadata, 'origin'),
       host: call.getHost(),
     };
-    const verdict = this.access.check(credentials, scope);
     // grpc-js appends the port to an IPv6 address without brackets.
     const peer = call.getPeer().replace(/:\d+$/, '');
-    await this.limit.admit(verdict, peer, textOf(call.metadata, 'x-forwarded-for'));
+    // First, so that a wrong key counts against its address.
+    await this.limit.admit(credentials, peer, textOf(call.metadata, 'x-forwarded-for'));
+    const verdict = this.access.check(credentials, scope);
     if (verdict instanceof Problem) throw verdict;
     return true;
   }

@@ -1,5 +1,4 @@
 export * from './access.guard.js';
-export * from './grpc.module.js';
 export * from './metadata.js';
 export * from './problems.js';
 export { COUNTER_SERVICE } from './protos.js';

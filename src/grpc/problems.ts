@@ -1,7 +1,10 @@
 import { Metadata, status, type StatusObject } from '@grpc/grpc-js';
-import { Catch, Logger, type RpcExceptionFilter } from '@nestjs/common';
+import { Catch, Logger, type ArgumentsHost, type RpcExceptionFilter } from '@nestjs/common';
 import { throwError, type Observable } from 'rxjs';
-import { Problem, type ProblemCode } from '../common/index.js';
+import { reportProblem } from '../http/index.js';
+import { requestIdOf } from '../logging/index.js';
+import type { Call } from './access.guard.js';
+import { textOf } from './metadata.js';
 
 const BY_HTTP_STATUS: Record<number, status> = {
   400: status.INVALID_ARGUMENT,
@@ -16,21 +19,12 @@ const BY_HTTP_STATUS: Record<number, status> = {
   503: status.UNAVAILABLE,
 };
 
-const BY_CODE: Partial<Record<ProblemCode, status>> = {
+const BY_CODE: Record<string, status> = {
   key_exists: status.ALREADY_EXISTS,
   overflow: status.OUT_OF_RANGE,
   // Clients and proxies retry UNAVAILABLE by themselves, which could apply this write twice.
   outcome_unknown: status.UNKNOWN,
 };
-
-export function statusOf(problem: Problem): StatusObject {
-  const metadata = new Metadata();
-  for (const [name, fact] of Object.entries({ code: problem.code, ...problem.facts })) {
-    metadata.set(name, printable(fact));
-  }
-  const code = BY_CODE[problem.code] ?? BY_HTTP_STATUS[problem.status] ?? status.INTERNAL;
-  return { code, details: problem.message, metadata };
-}
 
 /** Metadata holds visible ASCII only, so all else is percent-encoded, and so is `%`. */
 const printable = (fact: unknown) =>
@@ -42,9 +36,15 @@ const printable = (fact: unknown) =>
 export class GrpcProblemFilter implements RpcExceptionFilter<unknown> {
   private readonly logger = new Logger('Grpc');
 
-  catch(error: unknown): Observable<never> {
-    if (error instanceof Problem) return throwError(() => statusOf(error));
-    this.logger.error(error);
-    return this.catch(new Problem('internal', 'The service failed; its log has the cause.'));
+  catch(error: unknown, host: ArgumentsHost): Observable<never> {
+    const call = host.getArgByIndex<Call>(2);
+    const request_id = requestIdOf(textOf(call.metadata, 'x-request-id'));
+    const problem = reportProblem(error, { request_id, path: call.getPath() }, this.logger);
+
+    const facts = { code: problem.code, ...problem.facts, 'x-request-id': request_id };
+    const metadata = new Metadata();
+    for (const [name, fact] of Object.entries(facts)) metadata.set(name, printable(fact));
+    const code = BY_CODE[problem.code] ?? BY_HTTP_STATUS[problem.status] ?? status.INTERNAL;
+    return throwError((): StatusObject => ({ code, details: problem.message, metadata }));
   }
 }

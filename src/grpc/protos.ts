@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { loadSync, type PackageDefinition, type ServiceDefinition } from '@grpc/proto-loader';
-import protobuf from 'protobufjs';
+import type Protobuf from 'protobufjs';
 import { PACKAGE_ROOT } from '../config/index.js';
 
 export const COUNTER_SERVICE = 'numinfo.v1.NumInfoService';
@@ -10,11 +11,15 @@ export const PACKAGES = ['numinfo.v1', 'grpc.health.v1'];
 const FILES = ['numinfo/v1/numinfo.proto', 'grpc/health/v1/health.proto'];
 const ILL_FORMED = '\ud800';
 
+// The loader takes a reader only from its own copy of protobufjs, and an install may hold several.
+const loader = createRequire(import.meta.url).resolve('@grpc/proto-loader');
+const { BufferReader } = createRequire(loader)('protobufjs') as typeof Protobuf;
+
 /**
  * By default bad UTF-8 becomes U+FFFD, and different keys would name one counter. This keeps
  * such text ill-formed, so that validation refuses it by name.
  */
-class StrictReader extends protobuf.BufferReader {
+class StrictReader extends BufferReader {
   override string(): string {
     const bytes = this.bytes() as Buffer;
     return isUtf8(bytes) ? bytes.toString() : ILL_FORMED;

@@ -1,8 +1,6 @@
 import { Controller, Get } from '@nestjs/common';
 import { ApiOkResponse, ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
 import { NoApiKey } from '../access/index.js';
-import { Follower } from '../changes/index.js';
-import { Problem } from '../common/index.js';
 import { Readiness } from './readiness.js';
 
 const OK = { status: 'ok' };
@@ -11,10 +9,7 @@ const OK = { status: 'ok' };
 @NoApiKey()
 @Controller('health')
 export class HealthController {
-  constructor(
-    private readonly follower: Follower,
-    private readonly readiness: Readiness,
-  ) {}
+  constructor(private readonly readiness: Readiness) {}
 
   @Get('live')
   @ApiOperation({ summary: 'Liveness', description: 'The process answers.', security: [] })
@@ -32,10 +27,7 @@ export class HealthController {
   @ApiOkResponse({ description: 'Ready.', example: OK })
   @ApiResponse({ status: 503, description: 'The database is unavailable, or this is stopping.' })
   async ready() {
-    if (this.readiness.stopping) throw new Problem('unavailable', 'This instance is stopping.');
-    await this.follower.poll().catch((cause: unknown) => {
-      throw new Problem('unavailable', 'The database is unavailable.', {}, { cause });
-    });
+    await this.readiness.check();
     return OK;
   }
 }

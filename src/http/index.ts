@@ -6,5 +6,5 @@ export * from './event-stream.js';
 export * from './http.module.js';
 export * from './json.js';
 export * from './operation.js';
-export { problemResponse, sendProblem, type Answer } from './problems.js';
+export { problemResponse, reportProblem, sendProblem, type Answer } from './problems.js';
 export * from './swagger.js';

@@ -52,26 +52,22 @@ function detailOf(error: unknown, status: number): string {
   return messageOf(error);
 }
 
-/** The query string is left out: a caller may have put a secret there. */
-function log(error: unknown, { status, code }: Described, request: IncomingMessage, id: string) {
-  const fields = {
-    request_id: id,
-    method: request.method,
-    path: request.url?.split('?', 1)[0],
-    status,
-    code,
-  };
-  if (status === 503) logger.warn(messageOf(error), fields, (error as Error).cause);
-  else logger.error(messageOf(error), fields, error);
+/** Counts an error of any transport, logs it if it is ours, and gives what the caller may see. */
+export function reportProblem(error: unknown, call: object, log = logger): Described {
+  const described = describe(error);
+  const { status, code } = described;
+  metrics.problems[code] = (metrics.problems[code] ?? 0) + 1;
+  if (status === 503) log.warn(messageOf(error), { ...call, status, code }, (error as Error).cause);
+  else if (status >= 500) log.error(messageOf(error), { ...call, status, code }, error);
+  return described;
 }
 
 /** RFC 9457. */
 export function problemResponse(error: unknown, request: IncomingMessage): Answer {
-  const described = describe(error);
-  const { status, code, message, facts } = described;
   const id = requestIdOf(request.headers['x-request-id']);
-  metrics.problems[code] = (metrics.problems[code] ?? 0) + 1;
-  if (status >= 500) log(error, described, request, id);
+  // The query string is left out: a caller may have put a secret there.
+  const call = { request_id: id, method: request.method, path: request.url?.split('?', 1)[0] };
+  const { status, code, message, facts } = reportProblem(error, call);
 
   const title = STATUS_CODES[status];
   // A refusal's body stays the same when it is replayed.

@@ -1,7 +1,7 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { Access, type Caller } from '../access/index.js';
+import { Access, type Credentials } from '../access/index.js';
 import { Problem } from '../common/index.js';
 import { Settings } from '../config/index.js';
 import { ClientAddress } from './client-address.js';
@@ -21,21 +21,18 @@ export class CallerLimit implements OnModuleInit {
     private readonly host: HttpAdapterHost,
   ) {}
 
-  /**
-   * Counts a call that is not HTTP, and throws `rate_limited` past the limit. Give it the verdict
-   * of `Access.check` before acting on that, so that a wrong key counts against its address.
-   */
-  async admit(verdict: Caller | Problem, peer: string, forwardedFor?: string): Promise<void> {
+  /** Counts a call that is not HTTP, and throws `rate_limited` past the limit. */
+  async admit(credentials: Credentials, peer: string, forwardedFor?: string): Promise<void> {
     const rate = this.settings.rateLimit;
     if (!rate) return;
-    const client = keyOf(verdict) ?? this.addresses.behind(peer, forwardedFor);
+    const client = this.keyOf(credentials) ?? this.addresses.behind(peer, forwardedFor);
     const allowance = await this.limiter.count(FAMILY, client, rate);
     if (!allowance.allowed) throw rateLimited(allowance);
   }
 
   /** The name of the request's API key if that is valid, or else its address. */
   clientOf({ raw }: FastifyRequest): string {
-    return keyOf(this.access.check(raw.headers, 'read')) ?? this.addresses.of(raw);
+    return this.keyOf(raw.headers) ?? this.addresses.of(raw);
   }
 
   /** A hook, since a guard would miss wrong keys, unknown paths and bodies that do not parse. */
@@ -48,9 +45,12 @@ export class CallerLimit implements OnModuleInit {
       enforce(await this.limiter.count(FAMILY, this.clientOf(request), rate), reply);
     });
   }
-}
 
-const keyOf = (verdict: Caller | Problem) => (verdict instanceof Problem ? undefined : verdict.key);
+  private keyOf(credentials: Credentials): string | undefined {
+    const verdict = this.access.check(credentials, 'read');
+    return verdict instanceof Problem ? undefined : verdict.key;
+  }
+}
 
 /** Health probes, and routes marked `@RouteConfig({ rateLimit: false })`. */
 function isExempt({ routeOptions: { url = '', config } }: FastifyRequest): boolean {

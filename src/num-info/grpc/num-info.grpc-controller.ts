@@ -3,6 +3,7 @@ import { applyDecorators, Controller, UseFilters, UseGuards } from '@nestjs/comm
 import { GrpcMethod } from '@nestjs/microservices';
 import { RequireScope } from '../../access/index.js';
 import { CacheService, type Query } from '../../cache/index.js';
+import { checked, identifier } from '../../common/index.js';
 import type { Scope } from '../../config/index.js';
 import {
   COUNTER_SERVICE,
@@ -104,6 +105,8 @@ export class NumInfoGrpcController {
   @Rpc('write')
   async update(request: Request & { new_info_key?: string }, _: Metadata, call: Call) {
     const [{ id, info_key, new_info_key, ...rest }, when] = withConditions(request);
+    // Checked here too, so that an error names the field as the caller wrote it.
+    if (new_info_key !== undefined) checked(identifier, 'new_info_key', new_info_key);
     const fields = { ...rest, info_key: new_info_key };
     const command = commands.update(targetIn({ id, info_key }), fields, when);
     return changed(await this.write(call, command));

@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Controller, UseFilters, type OnModuleDestroy } from '@nestjs/common';
+import { Controller, UseFilters } from '@nestjs/common';
 import { GrpcMethod } from '@nestjs/microservices';
-import { Follower } from '../changes/index.js';
 import { Problem } from '../common/index.js';
-import { GrpcProblemFilter } from './problems.js';
-import { COUNTER_SERVICE } from './protos.js';
-import { streamReplies, type StreamCall } from './stream.js';
+import {
+  COUNTER_SERVICE,
+  GrpcProblemFilter,
+  streamReplies,
+  type StreamCall,
+} from '../grpc/index.js';
+import { Readiness } from './readiness.js';
 
 const HEALTH = 'grpc.health.v1.Health';
 const SERVICES = ['', COUNTER_SERVICE];
@@ -14,11 +17,10 @@ const WATCH_EVERY_MS = 500;
 /** Readiness, by the standard protocol. Like /health/ready, it needs no key. */
 @Controller()
 @UseFilters(GrpcProblemFilter)
-export class GrpcHealthController implements OnModuleDestroy {
-  private stopping = false;
+export class HealthGrpcController {
   private round?: Promise<unknown>;
 
-  constructor(private readonly follower: Follower) {}
+  constructor(private readonly readiness: Readiness) {}
 
   @GrpcMethod(HEALTH)
   async check({ service = '' }) {
@@ -31,13 +33,8 @@ export class GrpcHealthController implements OnModuleDestroy {
     return streamReplies(call, (signal) => this.changes(service, signal));
   }
 
-  onModuleDestroy(): void {
-    this.stopping = true;
-  }
-
-  private async status(): Promise<'SERVING' | 'NOT_SERVING'> {
-    if (this.stopping) return 'NOT_SERVING';
-    return this.follower.poll().then(
+  private status(): Promise<'SERVING' | 'NOT_SERVING'> {
+    return this.readiness.check().then(
       () => 'SERVING',
       () => 'NOT_SERVING',
     );
@@ -45,7 +42,7 @@ export class GrpcHealthController implements OnModuleDestroy {
 
   private async *changes(service: string, signal: AbortSignal) {
     for (let sent; !signal.aborted; await this.nextRound()) {
-      const last = this.stopping;
+      const last = this.readiness.stopping;
       const status = SERVICES.includes(service) ? await this.status() : 'SERVICE_UNKNOWN';
       if (status !== sent) yield { status };
       if (last) return;
