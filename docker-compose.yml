@@ -27,6 +27,37 @@ services:
       redis:
         condition: service_healthy
 
+  # Set EDGE_API_KEY in .env, then: docker compose --profile edge up --build --wait
+  edge:
+    profiles: [edge]
+    image: openresty/openresty:bookworm
+    command: [sh, /edge/start.sh]
+    user: '65534:65534'
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 15s
+    read_only: true
+    tmpfs: ['/tmp:mode=1777']
+    cap_drop: [ALL]
+    security_opt: ['no-new-privileges:true']
+    volumes:
+      - ./deploy/edge:/edge:ro
+    environment:
+      HOST: 0.0.0.0
+      PORT: 8080
+      UPSTREAM: numinfo:9888
+      # Compose would insist on it outside this profile too, so start.sh does.
+      EDGE_API_KEY: ${EDGE_API_KEY:-}
+      REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env; see .env.example}@redis:6379
+    ports:
+      - ${EDGE_PUBLISH_HOST:-127.0.0.1}:${EDGE_PORT:-8080}:8080
+    depends_on:
+      numinfo:
+        condition: service_healthy
+    healthcheck:
+      test: [CMD, bash, -c, ': </dev/tcp/127.0.0.1/8080']
+      interval: 5s
+
   mysql:
     image: mysql:8.4
     restart: unless-stopped

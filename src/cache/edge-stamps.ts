@@ -25,6 +25,7 @@ const LOCAL_SETTINGS = new Set<string>([
   'database',
   'redis',
   'cacheMemoryBytes',
+  'shutdownDelayMs',
   'logLevel',
 ] satisfies (keyof Settings)[]);
 

@@ -57,7 +57,9 @@ export class EdgeLeases {
     return {
       member: members.has(member) ? member : 0,
       start: isUsable ? undefined : await this.log.tail(),
-      entries: isUsable ? news.map((each) => ({ ...each, tags: encodeTags(new Set(each.tags)) })) : [],
+      entries: isUsable
+        ? news.map((each) => ({ ...each, tags: encodeTags(new Set(each.tags)) }))
+        : [],
       at_head: isUsable && revision + news.length === head,
       lease_ms: this.database.leaseMs,
       ticket: this.stamps.ticket,

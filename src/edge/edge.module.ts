@@ -1,8 +1,7 @@
 import { Module } from '@nestjs/common';
 import { EdgeController } from './edge.controller.js';
 import { EdgeLeases } from './edge-leases.js';
-import { ProbeController } from './probe.controller.js';
 
 /** What an instance does for the edges in deploy/edge. */
-@Module({ controllers: [EdgeController, ProbeController], providers: [EdgeLeases] })
+@Module({ controllers: [EdgeController], providers: [EdgeLeases] })
 export class EdgeModule {}

@@ -2,42 +2,47 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { cleanUp, MAIN, type Engine } from '../support/index.js';
-import { faults } from './faults.js';
+import { cleanUp, has, MAIN, type Engine } from '../support/index.js';
+import { faultsOf } from './faults.js';
 import { runChaos } from './run.js';
 import { startWorld, type World } from './world.js';
 
 const usage = `Usage: npm run chaos -- [options]
   --seed TEXT      replay this seed's fault schedule (default: a new seed)
   --operations N   run whole rounds of faults until N requests are checked (default: 1000000)
-  --faults A,B     only these, or "none": ${Object.keys(faults).join(', ')}
+  --faults A,B     only these, or "none": ${Object.keys(faultsOf({ withEdge: true })).join(', ')}
+  --no-edge        leave out the edge and its faults
   --engine NAME    mariadb (default) or mysql
   --entry FILE     the built service to run (default: dist/src/main.js)
-  --save DIR       keep the history and each instance's log`;
+  --save DIR       keep the history and the logs`;
 
 const { values } = parseArgs({
   options: {
     seed: { type: 'string', default: randomBytes(4).toString('hex') },
     operations: { type: 'string', default: '1000000' },
-    faults: { type: 'string', default: Object.keys(faults).join(',') },
+    faults: { type: 'string' },
+    'no-edge': { type: 'boolean' },
     engine: { type: 'string', default: 'mariadb' },
     entry: { type: 'string', default: MAIN },
     save: { type: 'string' },
     help: { type: 'boolean' },
   },
 });
-const names = values.faults === 'none' ? [] : values.faults.split(',');
+const withEdge = !values['no-edge'];
+const faults = faultsOf({ withEdge });
+const names = values.faults === 'none' ? [] : (values.faults?.split(',') ?? Object.keys(faults));
 const mistake = [
   ...names.filter((name) => !(name in faults)).map((name) => `There is no fault "${name}".`),
   !/^\d+$/.test(values.operations) && '--operations must be a whole number.',
   !['mariadb', 'mysql'].includes(values.engine) && `There is no engine "${values.engine}".`,
+  withEdge && !has('nginx') && 'nginx was not found: install it, or pass --no-edge.',
 ].find(Boolean);
 if (mistake || values.help) {
   console.log(mistake ? `${mistake}\n${usage}` : usage);
   process.exit(mistake ? 2 : 0);
 }
 
-function save(directory: string, { main, neighbour }: World): void {
+function save(directory: string, { main, neighbour, front }: World): void {
   mkdirSync(directory, { recursive: true });
   for (const [part, records] of Object.entries(main.history)) {
     writeFileSync(join(directory, `${part}.json`), JSON.stringify(records));
@@ -45,13 +50,18 @@ function save(directory: string, { main, neighbour }: World): void {
   for (const { name, instance } of [...main.nodes, ...neighbour.nodes]) {
     writeFileSync(join(directory, `${name}.log`), instance.output);
   }
+  if (front) writeFileSync(join(directory, 'edge.log'), front.edge.output);
 }
 
 const interrupt = new AbortController();
 process.on('SIGINT', () => interrupt.abort());
 
 console.log(`Seed ${values.seed}. Ctrl-C ends the run early and checks it.`);
-const world = await startWorld({ engine: values.engine as Engine, entry: resolve(values.entry) });
+const world = await startWorld({
+  engine: values.engine as Engine,
+  entry: resolve(values.entry),
+  withEdge,
+});
 try {
   const { violations, summary } = await runChaos(world, {
     seed: values.seed,

@@ -6,7 +6,7 @@ import {
   type Daemon,
   type TcpProxy,
 } from '../support/index.js';
-import type { Node, World } from './world.js';
+import { EDGE, type Node, type World, type WorldOptions } from './world.js';
 
 export interface Strike {
   world: World;
@@ -42,7 +42,15 @@ const wire =
 const outage = (fault: (strike: Strike) => Promise<unknown>) => (strike: Strike) =>
   strike.world.main.history.outage(strike.node.name, () => fault(strike));
 
-export const faults: Faults = {
+const onEdge = (fault: (edge: Daemon, strike: Strike) => Promise<unknown>) => (strike: Strike) =>
+  strike.world.main.history.outage(EDGE, () => fault(strike.world.front.edge, strike));
+
+const onEveryUpstream = (fault: Faults[string]) => (strike: Strike) =>
+  Promise.all(strike.world.front.upstreams.map((node) => fault({ ...strike, node })));
+
+const restarted = (daemon: Daemon) => daemon.stop().then(() => daemon.start());
+
+const serviceFaults: Faults = {
   'redis-killed': (strike) => killed(strike.world.redis, strike),
   'redis-frozen': (strike) => frozen(strike.world.redis, strike),
   'redis-cut-off': wire('toRedis', (proxy) => proxy.blackHole()),
@@ -71,8 +79,8 @@ export const faults: Faults = {
     await linger();
     await world.redis.kill();
     world.redis = replica;
-    for (const other of [...world.main.nodes, ...world.neighbour.nodes]) {
-      other.toRedis.redirect(replica.port);
+    for (const other of [...world.main.nodes, ...world.neighbour.nodes, world.front]) {
+      other?.toRedis.redirect(replica.port);
     }
   },
 
@@ -86,12 +94,22 @@ export const faults: Faults = {
     commit.release();
   }),
 
-  'instance-leaves-and-joins': outage(async ({ node }) => {
-    await node.instance.stop();
-    await node.instance.start();
-  }),
+  'instance-leaves-and-joins': outage(({ node }) => restarted(node.instance)),
 
   'mysql-restarted': (strike) => killed(strike.world.mysql, strike),
   'mysql-cut-off': wire('toDatabase', (proxy) => proxy.blackHole()),
   'mysql-commit-reply-lost': wire('toDatabase', (proxy) => proxy.dropReply(COMMIT)),
 };
+
+const edgeFaults: Faults = {
+  'edge-killed': onEdge(killed),
+  'edge-frozen': onEdge(frozen),
+  'edge-leaves-and-joins': onEdge(restarted),
+  'instance-upstreams-killed': onEveryUpstream(serviceFaults['instance-killed']),
+  'instance-upstreams-frozen': onEveryUpstream(serviceFaults['instance-frozen']),
+};
+
+export const faultsOf = ({ withEdge }: WorldOptions): Faults => ({
+  ...serviceFaults,
+  ...(withEdge && edgeFaults),
+});

@@ -15,51 +15,60 @@ import {
   startPeers,
   warm,
 } from '../support/index.js';
-import { faults } from './faults.js';
-import { startWorld } from './world.js';
+import { faultsOf } from './faults.js';
+import { startWorld, type WorldOptions } from './world.js';
 
 const FAULT_MS = 8_000;
 /** A write that takes longer than this was held up. */
 const SLOW_MS = 250;
 
-/** How long a fault in instance a, or in Redis, holds up writes on instance b. */
-async function holdUps(): Promise<void> {
-  const world = await startWorld();
-  const [a, b] = world.main.nodes;
-  await setCounter(b, 'busy', 0);
-  await setCounter(b, 'quiet', 0);
+const SERVICE_FAULTS = [
+  'instance-leaves-and-joins',
+  'instance-killed',
+  'instance-frozen',
+  'instance-frozen-in-transaction',
+  'redis-killed',
+  'redis-frozen',
+];
+const EDGE_FAULTS = [
+  'edge-leaves-and-joins',
+  'edge-killed',
+  'edge-frozen',
+  'instance-upstreams-killed',
+  'instance-upstreams-frozen',
+];
+
+/** How long a fault elsewhere holds up writes on an instance that it spares. */
+async function holdUps(names: string[], options: WorldOptions = {}): Promise<void> {
+  const [world, faults] = [await startWorld(options), faultsOf(options)];
+  const [victim, , spared] = world.main.nodes;
+  await setCounter(spared, 'busy', 0);
+  await setCounter(spared, 'quiet', 0);
   const table = {};
 
-  for (const name of [
-    'instance-leaves-and-joins',
-    'instance-killed',
-    'instance-frozen',
-    'instance-frozen-in-transaction',
-    'redis-killed',
-    'redis-frozen',
-  ]) {
+  for (const name of names) {
     await world.recovered();
     await sleep(2_000);
-    await warm(b.instance, 'quiet');
+    await warm(spared.instance, 'quiet');
     const row = { writes: 0, failed: 0, slowestMs: 0, normalAfterMs: 0, hitsNotFromMemory: 0 };
     const began = performance.now();
     let over = false;
-    const fault = faults[name]({ world, node: a, linger: () => sleep(FAULT_MS) }).then(
+    const fault = faults[name]({ world, node: victim, linger: () => sleep(FAULT_MS) }).then(
       () => (over = true),
     );
 
     const keepVictimBusy = async () => {
-      while (!over) await increment(a, 'busy').catch(() => sleep(50));
+      while (!over) await increment(victim, 'busy').catch(() => sleep(50));
     };
     const observe = async () => {
       while (!over && performance.now() - began < FAULT_MS) {
         const start = performance.now();
-        if ((await increment(b, 'busy')).status !== 200) row.failed++;
+        if ((await increment(spared, 'busy')).status !== 200) row.failed++;
         const end = performance.now();
         row.writes++;
         row.slowestMs = Math.max(row.slowestMs, Math.round(end - start));
         if (end - start > SLOW_MS) row.normalAfterMs = Math.round(end - began);
-        if ((await readCounter(b, 'quiet')).level !== 'memory') row.hitsNotFromMemory++;
+        if ((await readCounter(spared, 'quiet')).level !== 'memory') row.hitsNotFromMemory++;
       }
     };
     await Promise.all([fault, keepVictimBusy(), observe()]);
@@ -109,11 +118,15 @@ const { positionals, values } = parseArgs({
   allowPositionals: true,
   options: { keys: { type: 'string', default: '10000000' } },
 });
-const measurement = { 'hold-ups': holdUps, memory: () => memory(Number(values.keys)) }[
-  positionals[0]
-];
+const measurement = {
+  'hold-ups': () => holdUps(SERVICE_FAULTS),
+  'edge-hold-ups': () => holdUps(EDGE_FAULTS, { withEdge: true }),
+  memory: () => memory(Number(values.keys)),
+}[positionals[0]];
 if (!measurement || !(Number(values.keys) > 0)) {
-  console.error('Usage: npm run chaos:measure -- hold-ups | memory [--keys 10000000]');
+  console.error(
+    'Usage: npm run chaos:measure -- hold-ups | edge-hold-ups | memory [--keys 10000000]',
+  );
   process.exit(2);
 }
 await measurement().finally(cleanUp);

@@ -1,9 +1,11 @@
-import { describeWith } from '../support/index.js';
-import { faults } from './faults.js';
+import { describeWith, has } from '../support/index.js';
+import { faultsOf } from './faults.js';
 import { runChaos } from './run.js';
 import { planRound } from './schedule.js';
 import { startWorld } from './world.js';
 
+const withEdge = has('nginx');
+const faults = faultsOf({ withEdge });
 const pace = { longestFaultMs: 1_500, longestCalmMs: 200, overlap: 0 };
 
 it('plans every fault, and the same round again from the same seed', () => {
@@ -20,11 +22,12 @@ it('plans every fault, and the same round again from the same seed', () => {
 describeWith('mariadb', 'redis')('three instances under every fault', () => {
   it('keep each promise', async () => {
     const options = { ...pace, faults, seed: 'short', operations: 0, graceMs: 3_000 };
-    const { violations, summary } = await runChaos(await startWorld(), options);
+    const { violations, summary } = await runChaos(await startWorld({ withEdge }), options);
 
     expect(Object.values(violations).flatMap((found) => found.slice(0, 10))).toEqual([]);
     for (const ending of ['read memory', 'read redis', 'read database', 'write answered']) {
       expect(summary.endings).toHaveProperty([ending]);
     }
+    expect('edge read dict' in summary.endings).toBe(withEdge);
   }, 300_000);
 });

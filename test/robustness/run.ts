@@ -8,7 +8,7 @@ import type { Faults } from './faults.js';
 import type { History } from './history.js';
 import { planRound, type Pace, type Step } from './schedule.js';
 import { Workload, type Site } from './workload.js';
-import type { World } from './world.js';
+import { EDGE, type World } from './world.js';
 
 export interface RunOptions extends Pace {
   seed: string;
@@ -81,8 +81,8 @@ async function withStoredRows({ databaseUrl, history }: Site): Promise<History> 
 function summarise(history: History) {
   const endings: Record<string, number> = {};
   for (const exchange of history.exchanges) {
-    const { kind, level, code } = exchange;
-    const ending = `${kind} ${isAnswer(exchange) ? (level ?? 'answered') : code}`;
+    const { kind, level, code, target } = exchange;
+    const ending = `${target === EDGE ? 'edge ' : ''}${kind} ${isAnswer(exchange) ? (level ?? 'answered') : code}`;
     endings[ending] = (endings[ending] ?? 0) + 1;
   }
   const slowestMs = { read: 0, write: 0 };

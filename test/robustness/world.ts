@@ -1,10 +1,13 @@
 import {
   HttpClient,
+  startEdge,
   startInstance,
   startMysql,
   startProxy,
   startRedis,
   untilLeased,
+  warmEdge,
+  type Edge,
   type Engine,
   type Instance,
   type MysqlServer,
@@ -25,12 +28,20 @@ export interface Deployment extends Site {
   nodes: Node[];
 }
 
+/** An edge of four workers before two of the main instances. The third is reached only around it. */
+export interface Front {
+  edge: Edge;
+  upstreams: Node[];
+  toRedis: TcpProxy;
+}
+
 export interface World {
   mysql: MysqlServer;
   redis: RedisServer;
   main: Deployment;
   /** Has its own database, but the same Redis, keys and ids. */
   neighbour: Deployment;
+  front?: Front;
   /** Resolves once all have recovered, so that the next fault strikes holders of leases. */
   recovered(): Promise<unknown>;
 }
@@ -39,9 +50,27 @@ export interface WorldOptions {
   engine?: Engine;
   /** The built file that instances run. */
   entry?: string;
+  withEdge?: boolean;
 }
 
-export async function startWorld({ engine, entry }: WorldOptions = {}): Promise<World> {
+export const EDGE = 'edge';
+
+/** Adds an edge to the targets of a deployment's clients. */
+async function startFront(main: Deployment, redis: RedisServer): Promise<Front> {
+  const [upstreams, toRedis] = [main.nodes.slice(0, 2), await startProxy(redis.url)];
+  const instances = upstreams.map((node) => node.instance);
+  const edge = await startEdge(instances, { WORKERS: '4', REDIS_URL: toRedis.url });
+  // A few lasting connections may all belong to one worker. New ones go round all four.
+  const [lasting, brief] = ['keep-alive', 'close'].map((connection) => ({
+    name: EDGE,
+    http: new HttpClient(edge.url, { connections: Infinity, headers: { connection } }),
+  }));
+  main.readTargets = [...main.nodes, lasting, brief];
+  main.writeTargets = [...main.nodes, lasting];
+  return { edge, upstreams, toRedis };
+}
+
+export async function startWorld({ engine, entry, withEdge }: WorldOptions = {}): Promise<World> {
   const [mysql, redis] = await Promise.all([startMysql(engine), startRedis()]);
 
   async function startNode(name: string, databaseUrl: string): Promise<Node> {
@@ -70,12 +99,17 @@ export async function startWorld({ engine, entry }: WorldOptions = {}): Promise<
     deploy(['a', 'b', 'c'], 6, 2),
     deploy(['neighbour'], 1, 1),
   ]);
+  const front = withEdge ? await startFront(main, redis) : undefined;
   const leased = ({ nodes }: Deployment) => untilLeased(...nodes.map((node) => node.instance));
   return {
     mysql,
     redis,
     main,
     neighbour,
-    recovered: () => Promise.all([main, neighbour].map(leased)),
+    front,
+    async recovered() {
+      await Promise.all([main, neighbour].map(leased));
+      if (front) await warmEdge(front.edge, '/v1/num-infos/sum?prefix=unwritten:');
+    },
   };
 }

@@ -27,7 +27,12 @@ const essence = ({ status, body, headers }: Reply) => ({
 });
 
 /** Each caller in turn warms the edge, and none may get anything but the service's own answer. */
-async function expectSameAnswers(edge: Edge, service: Instance, paths: string[], callers: object[]) {
+async function expectSameAnswers(
+  edge: Edge,
+  service: Instance,
+  paths: string[],
+  callers: object[],
+) {
   for (const path of paths) {
     for (const caller of [...callers, ...callers]) {
       const headers = { host: 'localhost', ...caller };
@@ -60,7 +65,8 @@ describeWith('redis', 'nginx')('an edge before a service with keys', () => {
     };
     service = await startInstance(env);
     edge = await startEdge([service], { EDGE_API_KEY: 'admin-secret', REDIS_URL: url });
-    for (const key of ['pub:a', 'secret']) await edge.http.put(keyPath(key), { info_num: 7 }, ADMIN);
+    for (const key of ['pub:a', 'secret'])
+      await edge.http.put(keyPath(key), { info_num: 7 }, ADMIN);
   });
 
   it('gives each caller what the service would, warm or cold', async () => {
@@ -109,11 +115,17 @@ describeWith('redis', 'nginx')('an edge before a service with keys', () => {
       }).then((names) => names as string[]);
       return name;
     };
-    const [keyed, open] = [await stored(keyPath('secret'), READER), await stored(keyPath('pub:a'), {})];
+    const [keyed, open] = [
+      await stored(keyPath('secret'), READER),
+      await stored(keyPath('pub:a'), {}),
+    ];
     expect(keyed + String(await redis.get(keyed))).not.toContain('reader-secret');
 
     await redis.copy(keyed, open, 'REPLACE');
-    const second = await startEdge([service], { EDGE_API_KEY: 'admin-secret', REDIS_URL: env.REDIS_URL });
+    const second = await startEdge([service], {
+      EDGE_API_KEY: 'admin-secret',
+      REDIS_URL: env.REDIS_URL,
+    });
     await warmEdge(second, '/v1/num-infos/sum', ADMIN);
     expect((await second.http.get(keyPath('pub:a'))).body.info_key).toBe('pub:a');
     expect((await second.http.get(keyPath('secret'), READER)).body.info_key).toBe('secret');
@@ -147,7 +159,8 @@ describeWith('redis', 'nginx')('an edge before a service with keys', () => {
     await restartWith({ RATE_LIMIT: '3/1h' });
     await eventually(() => edge.output.includes('RATE_LIMIT is set'));
     const statuses: number[] = [];
-    while (statuses.length < 5) statuses.push((await edge.http.get(keyPath('secret'), READER)).status);
+    while (statuses.length < 5)
+      statuses.push((await edge.http.get(keyPath('secret'), READER)).status);
     expect(statuses).toEqual([200, 200, 200, 429, 429]);
   });
 });

@@ -25,7 +25,11 @@ import {
 
 const CLOSE = { connection: 'close' };
 
-describeWith('mariadb', 'redis', 'nginx')('an edge of four workers', () => {
+describeWith(
+  'mariadb',
+  'redis',
+  'nginx',
+)('an edge of four workers', () => {
   let env, a: Instance, b: Instance, wire: TcpProxy, edge: Edge;
 
   beforeAll(async () => {
@@ -121,7 +125,8 @@ describeWith('mariadb', 'redis', 'nginx')('an edge of four workers', () => {
       for (const headers of conditions) {
         const ask = async ({ http }: Edge | Instance) => {
           const reply = await http.request(method, keyPath('valid'), undefined, headers);
-          const { etag, 'content-length': length, 'cache-control': control } = reply.headers;
+          const { etag, 'cache-control': control } = reply.headers;
+          const length = reply.status !== 304 && reply.headers['content-length'];
           return { headers, status: reply.status, etag, length, control, body: reply.body?.id };
         };
         await b.http.post('/v1/cache/invalidate');
@@ -163,17 +168,25 @@ describeWith('mariadb', 'redis', 'nginx')('an edge of four workers', () => {
     expect((await readCounter(edge, 'overtaken')).body.info_num).toBe(3);
   });
 
-  it.each([{}, { accept: 'text/event-stream' }])('passes events on at once: %j', async (headers) => {
-    await setCounter(b, 'live', 1);
-    const stream = await edge.http.open('GET', '/v1/num-infos/watch?key=live', undefined, headers);
-    let text = '';
-    stream.on('data', (chunk) => (text += String(chunk)));
-    await eventually(() => text.includes('"info_num":1}'));
-    await increment(edge, 'live');
-    await eventually(() => text.includes('"info_num":2}'));
-    stream.destroy();
-    expect(stream.headers['content-type']).toBe('text/event-stream');
-  });
+  it.each([{}, { accept: 'text/event-stream' }])(
+    'passes events on at once: %j',
+    async (headers) => {
+      await setCounter(b, 'live', 1);
+      const stream = await edge.http.open(
+        'GET',
+        '/v1/num-infos/watch?key=live',
+        undefined,
+        headers,
+      );
+      let text = '';
+      stream.on('data', (chunk) => (text += String(chunk)));
+      await eventually(() => text.includes('"info_num":1}'));
+      await increment(edge, 'live');
+      await eventually(() => text.includes('"info_num":2}'));
+      stream.destroy();
+      expect(stream.headers['content-type']).toBe('text/event-stream');
+    },
+  );
 
   it('passes large bodies both ways, and refuses what the service would', async () => {
     const name = 'n'.repeat(255);

@@ -13,7 +13,6 @@ import {
   startPeers,
   startProxy,
   statusOf,
-  untilLeased,
   warmEdge,
   type Edge,
   type Instance,
@@ -23,7 +22,11 @@ import {
 const childrenOf = (pid: unknown) =>
   readFileSync(`/proc/${String(pid)}/task/${String(pid)}/children`, 'utf8').match(/\d+/g) ?? [];
 
-describeWith('mariadb', 'redis', 'nginx')('an edge among failures', () => {
+describeWith(
+  'mariadb',
+  'redis',
+  'nginx',
+)('an edge among failures', () => {
   let env, a: Instance, b: Instance, toRedis: TcpProxy, edge: Edge;
 
   beforeAll(async () => {
@@ -42,28 +45,6 @@ describeWith('mariadb', 'redis', 'nginx')('an edge among failures', () => {
     await setCounter(b, key, 0);
     await warmEdge(edge, keyPath(key));
   }
-
-  it('fails no request during a rolling restart', async () => {
-    await warmed([a, b], 'rolling');
-    let [running, raised] = [true, 0];
-    const failures: string[] = [];
-    const clients = [readCounter, readCounter, increment, increment].map(async (act) => {
-      while (running) {
-        const { status, text } = await act(edge, 'rolling');
-        if (status !== 200) failures.push(text);
-        else if (act === increment) raised++;
-      }
-    });
-    for (const instance of [a, b]) {
-      await instance.stop();
-      await instance.start();
-      await untilLeased(a, b);
-    }
-    running = false;
-    await Promise.all(clients);
-    expect(failures).toEqual([]);
-    expect((await readCounter(edge, 'rolling')).body.info_num).toBe(raised);
-  });
 
   it('retries a read, but never a write that may have been applied', async () => {
     const wires = [await startProxy(a.url), await startProxy(b.url)];

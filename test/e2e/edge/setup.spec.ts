@@ -24,7 +24,11 @@ import {
   type Instance,
 } from '../../support/index.js';
 
-describeWith('nginx', 'redis', 'openssl')('starting the edge', () => {
+describeWith(
+  'nginx',
+  'redis',
+  'openssl',
+)('starting the edge', () => {
   let service: Instance;
 
   beforeAll(async () => {

@@ -84,7 +84,9 @@ end
 
 local function serve()
   local method, var = ngx.req.get_method(), ngx.var
-  if method ~= 'GET' and method ~= 'HEAD' or var.http_if_match then return ngx.exec('@proxy') end
+  -- nginx would judge these conditions itself on an answer from Lua, and not as the service does.
+  local has_precondition = var.http_if_match or var.http_if_unmodified_since
+  if method ~= 'GET' and method ~= 'HEAD' or has_precondition then return ngx.exec('@proxy') end
   local key = caller.cache_key()
   local packed, fresh = look_up(key)
   if fresh then return entry.send(packed, 'numinfo-edge; hit; detail=dict') end

@@ -38,6 +38,8 @@ local function call(action, body)
   local answer = cjson.decode(response.body or '')
   if type(answer) ~= 'table' then return nil, 'the upstream is not NumInfo' end
   if response.status == 200 then return answer end
+  -- Its detail holds a countdown, so it would be logged as news each time.
+  if response.status == 429 then return nil, 'RATE_LIMIT is set', true end
   local is_denied = response.status == 401 or response.status == 403
   local advice = is_denied and " (EDGE_API_KEY must be an admin secret of the service's API_KEYS)"
   return nil, tostring(answer.detail) .. (advice or ''), response.status < 500

@@ -5,7 +5,8 @@ local repeatedly = require('edge.repeatedly')
 local shared = require('edge.shared')
 local upstreams = require('edge.settings').upstreams
 
--- An instance that is stopping waits for a few of these (src/edge/probe.controller.ts).
+-- A write that meets a closing connection cannot be retried, so the edge must turn away within
+-- the second for which a stopping instance keeps idle connections (src/http/server.ts).
 local PROBE_EVERY_MS = 200
 local PROBE_TIMEOUT_MS = 1000
 
@@ -40,7 +41,7 @@ end
 local function probe(peer)
   local response, failure = http.send(peer, {
     method = 'GET',
-    target = '/health/edge',
+    target = '/health/ready',
     headers = { host = 'localhost' },
     deadline_ms = clock() + PROBE_TIMEOUT_MS,
   })
