@@ -207,6 +207,7 @@ describeWith(
     expect([huge.status, huge.body.code]).toEqual([413, 'body_too_large']);
     const long = await new HttpClient(edge.url).get(keyPath('k'.repeat(20_000)));
     expect([long.status, long.body.code]).toEqual([400, 'invalid_request']);
+    expect((await readCounter(edge, '../../../../x')).body.detail).toContain('../ segments');
   });
 
   it("does not take a read's body for the next request", async () => {

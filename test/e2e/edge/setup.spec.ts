@@ -22,6 +22,7 @@ import {
   startTlsRedis,
   warmEdge,
   type Instance,
+  type Reply,
 } from '../../support/index.js';
 
 describeWith(
@@ -29,11 +30,15 @@ describeWith(
   'redis',
   'openssl',
 )('starting the edge', () => {
-  let service: Instance;
+  let service: Instance, longWait: Promise<Reply>;
 
   beforeAll(async () => {
     service = await startInstance(await sqliteStack.create());
     await setCounter(service, 'a', 1);
+    // Begun here, so that the other tests run meanwhile.
+    const { http } = await startEdge([service]);
+    await http.post('/v1/locks/held', { ttl_ms: 10_500 });
+    longWait = http.post('/v1/locks/held', { ttl_ms: 1, wait_ms: 25_000 });
   });
 
   it.each([
@@ -123,5 +128,9 @@ describeWith(
       expect((await second.http.get(`${keyPath(key)}/`)).body.info_num).toBe(2);
     }
     await Promise.all([first.stop(), second.stop()]);
+  });
+
+  it('lets a wait for a lock last longer than a write may', async () => {
+    expect((await longWait).status).toBe(201);
   });
 });

@@ -11,7 +11,7 @@ local shared = require('edge.shared')
 local responses, fills = ngx.shared.responses, ngx.shared.fills
 
 -- The service gives up on a read after 4.5 s, and its own error says more than ours.
-local READ_DEADLINE_MS = 4900
+local READ_DEADLINE_MS = 4750
 local UNCACHEABLE_SECONDS = 1
 local LONGEST_NAP_SECONDS = 0.016
 local FILLING, UNCACHEABLE = 1, 2

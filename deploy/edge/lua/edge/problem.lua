@@ -18,7 +18,8 @@ local PROBLEMS = {
   invalid_request = {
     400,
     'Bad Request',
-    'The request must be well-formed HTTP, with a URL and headers of at most 16 kB each.',
+    'The request must be well-formed HTTP, with a URL and headers of at most 16 kB each, '
+      .. 'and a path whose ../ segments do not climb above the root.',
   },
 }
 

@@ -5,9 +5,10 @@ local peers = require('edge.peers')
 local problem = require('edge.problem')
 
 local CONNECT_SECONDS = 1
-local WRITE_SECONDS = 10
--- An event stream has a heartbeat every 15 s.
-local STREAM_SECONDS = 60
+-- Within the 10 s in which a write is promised to end.
+local COUNTER_WRITE_SECONDS = 9.5
+-- An event stream has a heartbeat every 15 s, and a lock can be awaited for 30 s.
+local OTHER_SECONDS = 60
 
 local READS = { GET = true, HEAD = true, OPTIONS = true }
 
@@ -32,7 +33,8 @@ function proxy.balance()
   local tried = ngx.ctx.tried
   local peer = (is_read() or not may_have_arrived()) and peers.pick(tried)
   if not peer then return ngx.exit(ngx.ERROR) end
-  local patience = is_read() and STREAM_SECONDS or WRITE_SECONDS
+  local is_counter_write = not is_read() and ngx.var.request_uri:find('^/v1/num%-infos')
+  local patience = is_counter_write and COUNTER_WRITE_SECONDS or OTHER_SECONDS
   tried[peer] = true
   balancer.set_more_tries(1)
   balancer.set_timeouts(CONNECT_SECONDS, patience, patience)
