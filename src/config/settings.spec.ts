@@ -1,8 +1,17 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { Settings } from './settings.js';
 import { databaseUrl, redisUrl } from './urls.js';
 
 describe('settings', () => {
+  it.each(['docs/settings.md', '.env.example'])('are all in %s', (file) => {
+    const names: string[] = [];
+    new Settings(new Proxy({}, { get: (_, name: string) => void names.push(name) }));
+    const words = readFileSync(file, 'utf8').split(/\W+/);
+    expect(names).toContain('PORT');
+    expect(names.filter((name) => !words.includes(name))).toEqual([]);
+  });
+
   it('carries any password through either URL', () => {
     fc.assert(
       fc.property(fc.string({ unit: 'grapheme', minLength: 1 }), (password) => {

@@ -27,8 +27,6 @@ const linesOf = ({ output }) =>
     .split('\n')
     .filter(Boolean)
     .map((line) => JSON.parse(line));
-const monitoring = (name) =>
-  readFileSync(new URL(`../../deploy/monitoring/${name}`, import.meta.url), 'utf8');
 const bearer = (secret) => ({ authorization: `Bearer ${secret}` });
 
 describeWith('mariadb', 'redis')('a pair of instances', () => {
@@ -60,9 +58,14 @@ describeWith('mariadb', 'redis')('a pair of instances', () => {
     expect(writer.numinfo_acknowledgement_duration_seconds_count).toBe(commits);
   });
 
-  it.each(['alerts.yml', 'dashboard.json'])('exports every metric that %s names', async (file) => {
-    const exported = Object.keys(await metricsOf(a)).map((sample) => sample.split('{')[0]);
-    const named = monitoring(file).match(/\b(numinfo|process|nodejs)_\w+/g);
+  it.each([
+    'deploy/monitoring/alerts.yml',
+    'deploy/monitoring/dashboard.json',
+    'docs/operations.md',
+  ])('exports every metric that %s names', async (file) => {
+    const { text } = await a.http.get('/metrics');
+    const exported = [...text.matchAll(/^(?:# TYPE )?(\w+)/gm)].map(([, name]) => name);
+    const named = readFileSync(file, 'utf8').match(/\b(numinfo|process|nodejs)_\w+/g);
     expect(named.length).toBeGreaterThan(5);
     expect(named.filter((name) => !exported.includes(name))).toEqual([]);
   });

@@ -56,11 +56,16 @@ interface Sample {
   ms: number;
 }
 
+let servedSoFar = 0;
+
 async function sample(send: () => Promise<Reply>): Promise<Sample> {
   const start = performance.now();
   const { status, headers, body } = await send().catch(() => ({ status: 0 }) as Reply);
   const ms = performance.now() - start;
-  if (status === (options.load === 'refusals' ? 400 : 200)) return { ending: 'served', ms };
+  if (status === (options.load === 'refusals' ? 400 : 200)) {
+    servedSoFar++;
+    return { ending: 'served', ms };
+  }
   const refused = status === 503 && headers['retry-after'] && body?.code !== 'outcome_unknown';
   return { ending: refused ? 'refused' : 'failed', ms };
 }
@@ -126,15 +131,18 @@ async function main(): Promise<Record<string, boolean>> {
   const http = new HttpClient(instance.url, { connections: Infinity });
   const send = () => load(http);
 
-  const warmUp = await closedLoop(send, 3);
+  await closedLoop(send, 3);
   const startMs = performance.now();
   const measured = await closedLoop(send, MEASURE_SECONDS);
   const capacity = (summarise(measured).served / (performance.now() - startMs)) * 1000;
   console.log(`It serves ${capacity.toFixed(0)}/s. Offering twice that for ${seconds} s.`);
 
   const periods = [];
-  for (let row = 0; row < ROWS; row++) {
-    const pending = await offer(send, 2 * capacity, seconds / ROWS);
+  for (let row = 0, rate = capacity; row < ROWS; row++) {
+    const [before, beganMs] = [servedSoFar, performance.now()];
+    const pending = await offer(send, 2 * rate, seconds / ROWS);
+    // A longer queue makes larger batches, so it may serve more now than was measured.
+    rate = Math.max(capacity, ((servedSoFar - before) / (performance.now() - beganMs)) * 1000);
     periods.push(Promise.all([Promise.all(pending), metricsOf(instance)]));
   }
   const ended = await Promise.all(periods);
@@ -151,11 +159,11 @@ async function main(): Promise<Record<string, boolean>> {
   console.log(`${instance.output.split('\n').length - 1} lines were logged.`);
 
   const overload = summarise(ended.flatMap(([samples]) => samples));
-  const served = summarise([...warmUp, ...measured, ...calm]).served + overload.served;
   const { sum } = (await http.get('/v1/num-infos/sum?prefix=hit:')).body;
   const peakMb = (part: typeof rows) => Math.max(...part.map(({ rssMb }) => rssMb));
   return {
-    'it refused some, and failed none': overload.refused > 0 && overload.failed === 0,
+    'it was overloaded: a third or more was refused': overload.refused > overload.served / 2,
+    'every answer was a success or a 503 that changed nothing': overload.failed === 0,
     'it went on serving, at half its rate or more': overload.served > (capacity * seconds) / 2,
     'nine in ten periods refused within a second (p99)':
       rows.filter(({ refusedP99Ms }) => refusedP99Ms > 1000).length <= 1,
@@ -163,7 +171,7 @@ async function main(): Promise<Record<string, boolean>> {
       peakMb(rows.slice(ROWS / 2)) < 1.15 * peakMb(rows.slice(0, ROWS / 2)),
     'it recovered': recovery.served === calm.length,
     'only what was served was applied':
-      sum === (options.load === 'transactions' ? served * 100 : 0),
+      sum === (options.load === 'transactions' ? servedSoFar * 100 : 0),
   };
 }
 

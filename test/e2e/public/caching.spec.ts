@@ -30,7 +30,7 @@ describe('HTTP caching', () => {
   it('gives PUBLIC_MAX_AGE_SECONDS to anonymous successes alone', async () => {
     const controlOf = async (http: HttpClient, path: string) =>
       (await http.get(path)).headers['cache-control'];
-    for (const _pass of ['cold', 'warm']) {
+    for (let pass = 0; pass < 2; pass++) {
       expect(await controlOf(site.http, keyPath('pub:a'))).toBe(KEPT);
       expect(await controlOf(site.owner, keyPath('pub:a'))).toBe('private, no-cache');
       expect(await controlOf(site.http, keyPath('pub:none'))).toBe('no-store');
