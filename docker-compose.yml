@@ -17,7 +17,7 @@ services:
       HOST: 0.0.0.0
       PORT: 9888
       API_KEYS: ${API_KEYS:?set it in .env; see .env.example}
-      DATABASE_URL: mysql://numinfo:${MYSQL_PASSWORD:?set it in .env; see .env.example}@mysql:3306/numinfo
+      DATABASE_URL: mysql://numinfo:${MYSQL_PASSWORD:?set it in .env; see .env.example}@mysql:3306/numinfo?allowPublicKeyRetrieval=true
       REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env; see .env.example}@redis:6379
     ports:
       - ${PUBLISH_HOST:-127.0.0.1}:${PORT:-9888}:9888

@@ -23,6 +23,12 @@ describe('settings', () => {
     );
   });
 
+  it("asks for MySQL's public key only on loopback, or when told to", () => {
+    const asks = (rest: string) => databaseUrl(`mysql://u:p@${rest}`)['allowPublicKeyRetrieval'];
+    expect(['localhost/a', '[::1]/a', 'db/a?allowPublicKeyRetrieval=true'].map(asks)).toEqual([true, true, true]);
+    expect(['db/a', '127.0.0.1/a?allowPublicKeyRetrieval=false'].map(asks)).toEqual([false, false]);
+  });
+
   it('reads each Redis topology', () => {
     expect(redisUrl('rediss://[::1]/3')).toMatchObject({
       nodes: [{ host: '::1', port: 6379 }],
@@ -45,6 +51,7 @@ describe('settings', () => {
     ['DATABASE_URL', 'mysql://u:hunter2#x@db/app'],
     ['DATABASE_URL', 'mysql://u:hunter2%@db/app'],
     ['DATABASE_URL', 'mysql://u:hunter2@db/app?sslmode=require'],
+    ['DATABASE_URL', 'mysql://u:hunter2@db/app?ssl_ca='],
     ['DATABASE_URL', 'postgres://u:hunter2@db/app'],
     ['REDIS_URL', 'redis://:hunter2@a,b'],
     ['REDIS_URL', 'redis://:hunter2/x@a'],

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { isLoopback } from './parsers.js';
 
 export interface Address {
   host: string;
@@ -16,6 +17,8 @@ export interface MysqlLocation extends Address {
   password: string;
   database: string;
   tls?: Tls;
+  /** Without TLS, MySQL 8 takes a password only under its RSA key, which an impostor could swap. */
+  allowPublicKeyRetrieval: boolean;
 }
 
 export type DatabaseLocation = MysqlLocation | { engine: 'sqlite'; file: string };
@@ -44,13 +47,15 @@ export function databaseUrl(text: string): DatabaseLocation {
   }
   const database = decoded(url.pathname.replace(/^\/|\/$/g, ''));
   if (!database) throw new Error('must end in the name of a database');
+  const address = addressOf(url, 3306);
   return {
     engine: 'mysql',
-    ...addressOf(url, 3306),
+    ...address,
     user: decoded(url.username),
     password: decoded(url.password),
     database,
-    tls: tlsOf(url, []),
+    tls: tlsOf(url, ['allowPublicKeyRetrieval']),
+    allowPublicKeyRetrieval: flagOf(url, 'allowPublicKeyRetrieval') ?? isLoopback(address.host),
   };
 }
 
@@ -93,16 +98,24 @@ const addressOf = (url: URL, port: number): Address => ({
 });
 
 /** An unknown parameter is refused: it may be a request for TLS that would go unmet. */
-function tlsOf({ searchParams }: URL, otherParameters: string[]): Tls | undefined {
+function tlsOf(url: URL, otherParameters: string[]): Tls | undefined {
+  const { searchParams } = url;
   const known = ['ssl', 'ssl_ca', ...otherParameters];
   if ([...searchParams.keys()].some((name) => !known.includes(name))) {
     throw new Error(`takes only the parameters ${known.join(', ')}`);
   }
-  const ssl = searchParams.get('ssl') ?? 'false';
-  if (ssl !== 'true' && ssl !== 'false') throw new Error('takes ssl=true or ssl=false');
+  const ssl = flagOf(url, 'ssl');
   const ca = searchParams.get('ssl_ca');
   if (ca) return { ca: readFileSync(ca, 'utf8') };
-  return ssl === 'true' ? {} : undefined;
+  if (ca === '') throw new Error('takes the path of a file in ssl_ca');
+  return ssl ? {} : undefined;
+}
+
+function flagOf({ searchParams }: URL, name: string): boolean | undefined {
+  const text = searchParams.get(name);
+  if (text === null) return undefined;
+  if (text !== 'true' && text !== 'false') throw new Error(`takes ${name}=true or ${name}=false`);
+  return text === 'true';
 }
 
 function decoded(text: string): string {

@@ -1,3 +1,4 @@
+import { connect } from 'node:net';
 import mysql, { type Pool, type PoolConnection, type PoolOptions, type QueryError } from 'mysql2';
 import { withDeadline } from '../common/index.js';
 import type { MysqlLocation } from '../config/index.js';
@@ -23,7 +24,12 @@ const ROLLBACK = [sql`ROLLBACK`, ALLOW_IDLING];
 
 type Isolation = 'READ COMMITTED' | 'REPEATABLE READ';
 
-export function poolOptions({ host, port, user, password, database, tls }: MysqlLocation) {
+/** mysql2 gives TLS no name for an IP address, and Node then checks for "localhost" unless told. */
+const socketNamed = (host: string, port: number) => () =>
+  Object.assign(connect({ host, port, noDelay: true, keepAlive: true }), { _host: host });
+
+export function poolOptions(location: MysqlLocation) {
+  const { host, port, user, password, database, tls, allowPublicKeyRetrieval } = location;
   return {
     host,
     port,
@@ -31,6 +37,8 @@ export function poolOptions({ host, port, user, password, database, tls }: Mysql
     password,
     database,
     ssl: tls && { ...tls, verifyIdentity: true },
+    stream: tls && socketNamed(host, port),
+    allowPublicKeyRetrieval,
     charset: 'utf8mb4_general_ci',
     connectTimeout: READ_DEADLINE_MS,
     queueLimit: 1000,

@@ -5,7 +5,7 @@ import { toJson } from '../common/index.js';
 import { onRequestHookAdded } from './hooks.js';
 import { parseBody } from './json.js';
 import type { Listener } from './lobby.js';
-import { replyWithProblem } from './problems.js';
+import { refuseUnreadable, replyWithProblem } from './problems.js';
 import { createHttpServer, drain } from './server.js';
 
 /** Returns whether it took the request. */
@@ -29,6 +29,7 @@ export class NumInfoAdapter extends FastifyAdapter {
       // Long enough that validation, and not the router, refuses a long key.
       routerOptions: { ignoreTrailingSlash: true, maxParamLength: 16_384 },
       frameworkErrors: replyWithProblem,
+      clientErrorHandler: refuseUnreadable,
       return503OnClosing: false,
       serverFactory: (fastify: Listener) =>
         createHttpServer((request, response) => {

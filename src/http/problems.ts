@@ -1,4 +1,5 @@
-import { STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http';
+import { maxHeaderSize, STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import {
   Catch,
   HttpException,
@@ -7,7 +8,7 @@ import {
   type ExceptionFilter,
 } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { messageOf, Problem, toJson, toQuotedJson } from '../common/index.js';
+import { invalid, messageOf, Problem, toJson, toQuotedJson } from '../common/index.js';
 import { requestIdOf } from '../logging/index.js';
 import { metrics } from '../metrics/index.js';
 
@@ -18,9 +19,11 @@ export interface Answer {
   body?: string;
 }
 
+type Asked = Pick<IncomingMessage, 'headers' | 'method' | 'url'>;
+
 const logger = new Logger('Http');
 
-const CODES: Record<number, string> = { 400: 'invalid_request', 413: 'body_too_large' };
+const CODES: Record<number, string> = { 400: 'invalid_request', 413: 'body_too_large', 431: 'headers_too_large' };
 
 const INTERNAL = new Problem('internal', 'The service failed; its log has the cause.');
 
@@ -63,7 +66,7 @@ export function reportProblem(error: unknown, call: object, log = logger): Descr
 }
 
 /** RFC 9457. */
-export function problemResponse(error: unknown, request: IncomingMessage): Answer {
+export function problemResponse(error: unknown, request: Asked): Answer {
   const id = requestIdOf(request.headers['x-request-id']);
   // The query string is left out: a caller may have put a secret there.
   const call = { request_id: id, method: request.method, path: request.url?.split('?', 1)[0] };
@@ -99,6 +102,29 @@ export function replyWithProblem(error: unknown, request: FastifyRequest, reply:
   const { status, headers, body } = problemResponse(error, request.raw);
   if (reply.raw.headersSent) reply.raw.destroy();
   else void reply.status(status).headers(headers).send(body);
+}
+
+const UNREADABLE: Partial<Record<string, HttpException>> = {
+  HPE_HEADER_OVERFLOW: new HttpException(
+    `The URL and headers must be at most ${maxHeaderSize} bytes together.`,
+    431,
+  ),
+  ERR_HTTP_REQUEST_TIMEOUT: new HttpException('The request took too long to arrive.', 408),
+};
+
+/** For what Node could not parse. Fastify's own answer would not say that the connection ends. */
+export function refuseUnreadable(error: Error & { code: string }, socket: Socket): void {
+  if (socket.writable) {
+    const refusal = UNREADABLE[error.code] ?? invalid('request', `is not valid HTTP: ${error.message}`);
+    const { status, headers, body } = problemResponse(refusal, { headers: {} });
+    const lines = Object.entries({ ...headers, connection: 'close' }).map((pair) =>
+      pair.join(': '),
+    );
+    socket.write(
+      [`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ''}`, ...lines, '', body].join('\r\n'),
+    );
+  }
+  socket.destroy();
 }
 
 @Catch()
