@@ -25,7 +25,11 @@ describe('settings', () => {
 
   it("asks for MySQL's public key only on loopback, or when told to", () => {
     const asks = (rest: string) => databaseUrl(`mysql://u:p@${rest}`)['allowPublicKeyRetrieval'];
-    expect(['localhost/a', '[::1]/a', 'db/a?allowPublicKeyRetrieval=true'].map(asks)).toEqual([true, true, true]);
+    expect(['localhost/a', '[::1]/a', 'db/a?allowPublicKeyRetrieval=true'].map(asks)).toEqual([
+      true,
+      true,
+      true,
+    ]);
     expect(['db/a', '127.0.0.1/a?allowPublicKeyRetrieval=false'].map(asks)).toEqual([false, false]);
   });
 

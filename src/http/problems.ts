@@ -23,7 +23,11 @@ type Asked = Pick<IncomingMessage, 'headers' | 'method' | 'url'>;
 
 const logger = new Logger('Http');
 
-const CODES: Record<number, string> = { 400: 'invalid_request', 413: 'body_too_large', 431: 'headers_too_large' };
+const CODES: Record<number, string> = {
+  400: 'invalid_request',
+  413: 'body_too_large',
+  431: 'headers_too_large',
+};
 
 const INTERNAL = new Problem('internal', 'The service failed; its log has the cause.');
 
@@ -115,7 +119,8 @@ const UNREADABLE: Partial<Record<string, HttpException>> = {
 /** For what Node could not parse. Fastify's own answer would not say that the connection ends. */
 export function refuseUnreadable(error: Error & { code: string }, socket: Socket): void {
   if (socket.writable) {
-    const refusal = UNREADABLE[error.code] ?? invalid('request', `is not valid HTTP: ${error.message}`);
+    const refusal =
+      UNREADABLE[error.code] ?? invalid('request', `is not valid HTTP: ${error.message}`);
     const { status, headers, body } = problemResponse(refusal, { headers: {} });
     const lines = Object.entries({ ...headers, connection: 'close' }).map((pair) =>
       pair.join(': '),

@@ -194,13 +194,16 @@ describe('an instance with keys and a shutdown delay', () => {
   it.each([
     [431, 'headers_too_large', `/v1/num-infos?prefix=${'a'.repeat(17_000)}`, {}],
     [400, 'invalid_request', '/v1/num-infos', { 'content-length': 'many' }],
-  ])('answers %i %s to what is not parsed, and says that it closes', async (status, code, path, headers) => {
-    expect(await instance.http.get(path, headers)).toMatchObject({
-      status,
-      headers: { connection: 'close' },
-      body: { status, code },
-    });
-  });
+  ])(
+    'answers %i %s to what is not parsed, and says that it closes',
+    async (status, code, path, headers) => {
+      expect(await instance.http.get(path, headers)).toMatchObject({
+        status,
+        headers: { connection: 'close' },
+        body: { status, code },
+      });
+    },
+  );
 
   it('goes unready at SIGTERM and serves on through the delay, despite a second signal', async () => {
     void instance.stop();
