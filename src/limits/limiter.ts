@@ -9,7 +9,8 @@ const WINDOWS_PER_FAMILY = 100_000;
 
 type Count = [allowed: 0 | 1, used: number, resetMs: number];
 
-// One command makes the key and its expiry, so no failure can part them.
+// One command makes the key and its expiry, so no failure can part them. rate-limiter-flexible
+// would round windows to whole seconds, and charge for refused calls.
 const CONSUME = new Script<Count>(`
   local cost, limit, window = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
   local left = redis.call('PTTL', KEYS[1])

@@ -12,7 +12,7 @@ export class LimitsController {
   constructor(private readonly limits: LimitsService) {}
 
   @Post(':name/consume')
-  @ApiParam({ name: 'name', type: String, example: 'login:ada' })
+  @ApiParam({ name: 'name', type: String, example: 'login:user7' })
   @Operation({
     summary: 'Count against a rate limit',
     description: 'Atomic across instances. While Redis is down, each instance counts on its own.',

@@ -1,11 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
+import { LRUCache } from 'lru-cache';
 import type { Scope } from '../../config/index.js';
 import { Bypass, jsonViewOf, parseBody, sendProblem } from '../../http/index.js';
 import { NumInfoController } from '../num-info.controller.js';
 import { NumInfoService } from '../num-info.service.js';
-import { commands } from '../write/commands.js';
+import { incrementBy } from '../write/commands.js';
 import { BASE_PATH, conditionsOf, idempotencyKeyOf, writeResponse } from './write-response.js';
 
 const PATH = new RegExp(`^${BASE_PATH}/key/([^/?#]+)/increment(?:\\?int64=(string))?$`);
@@ -14,6 +15,12 @@ const MAX_BODY_BYTES = 1024;
 /** Takes plain increments ahead of Fastify and Nest, which would cost as much as all the rest. */
 @Injectable()
 export class IncrementShortcut implements OnApplicationBootstrap {
+  /** Clients repeat a few bodies, so each is parsed and validated once. Keyed by its bytes. */
+  private readonly bodies = new LRUCache<string, ReturnType<typeof incrementBy>>({
+    max: 1000,
+    memoMethod: (bytes) => incrementBy(parseBody(Buffer.from(bytes, 'latin1')) as object),
+  });
+
   constructor(
     private readonly bypass: Bypass,
     private readonly counters: NumInfoService,
@@ -33,11 +40,10 @@ export class IncrementShortcut implements OnApplicationBootstrap {
       !headers['transfer-encoding'] && Number(headers['content-length'] ?? 0) <= MAX_BODY_BYTES;
     if (!key || !small || !this.bypass.admit(request, scope)) return false;
 
-    const chunks: Buffer[] = [];
+    let bytes = '';
     const answer = async () => {
       try {
-        const fields = parseBody(Buffer.concat(chunks)) as object;
-        const command = commands.increment(key, fields, conditionsOf(headers));
+        const command = this.bodies.memo(bytes)(key, conditionsOf(headers));
         const outcome = await this.counters.execute(command, idempotencyKeyOf(headers));
         const made = writeResponse(command, outcome, jsonViewOf({ query: { int64 } }), request);
         response.writeHead(made.status, made.headers).end(made.body);
@@ -45,7 +51,8 @@ export class IncrementShortcut implements OnApplicationBootstrap {
         sendProblem(request, response, error);
       }
     };
-    request.on('data', (chunk: Buffer) => chunks.push(chunk)).on('end', () => void answer());
+    request.on('data', (chunk: Buffer) => (bytes += chunk.toString('latin1')));
+    request.on('end', () => void answer());
     return true;
   }
 }

@@ -54,8 +54,7 @@ export const commands = {
   },
 
   increment(key: string, fields?: Input<IncrementDto>, when: VersionConditions = {}): Step {
-    const target = keyOf(key);
-    return { op: 'increment', target, input: inOrder(validated(IncrementDto, fields), ''), when };
+    return incrementBy(fields)(key, when);
   },
 
   update(target: Target, fields: Input<UpdateDto>, when: VersionConditions = {}): Step {
@@ -83,6 +82,17 @@ export const commands = {
     return { op: 'delete_by_prefix', prefix, limit };
   },
 };
+
+/** Validates the fields once, for any number of increments. */
+export function incrementBy(fields?: Input<IncrementDto>) {
+  const input = inOrder(validated(IncrementDto, fields), '');
+  return (key: string, when: VersionConditions): Step => ({
+    op: 'increment',
+    target: keyOf(key),
+    input,
+    when,
+  });
+}
 
 function inOrder(input: IncrementDto, at: string): IncrementDto {
   const { min, max } = input;
