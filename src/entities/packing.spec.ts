@@ -13,7 +13,8 @@ describe('packing', () => {
     const options = { withBigInt: true, withDate: true, withMap: true, withSet: true };
     const property = fc.property(fc.anything(options), (value) => {
       const stored = deserialize(serialize(pack(value, () => 'none')));
-      expect(unpack(stored, new Map())).toEqual(value);
+      // Printed, because two invalid dates are never equal.
+      expect(fc.stringify(unpack(stored, new Map()))).toBe(fc.stringify(value));
     });
     fc.assert(property, { seed: 3, numRuns: 500 });
   });
