@@ -44,7 +44,7 @@ export async function grpc(stores: Stores) {
     },
     'Create + DeleteByPrefix': async (n) => {
       await send('Create', { info_key: `old-${n}:a` });
-      await send('DeleteByPrefix', { prefix: `old-${n}:` });
+      await send('DeleteByPrefix', { prefix: `old-${n}:`, limit: 10 });
     },
     'health Check': () => send('Check', {}, health),
   };
