@@ -30,6 +30,8 @@ export async function runChaos(world: World, options: RunOptions) {
   try {
     await world.recovered();
     await Promise.all(workloads.map((workload) => workload.start()));
+    // Empty caches have nothing stale to give, so the first fault waits until they are warm.
+    await sleep(1_000);
     for (let round = 0; !signal?.aborted && (round === 0 || main.answered < operations); round++) {
       for (const step of planRound(seed, round, Object.keys(faults), options)) {
         if (signal?.aborted) break;
