@@ -67,6 +67,8 @@ describeWith(
     edge = await startEdge([{ url: `http://127.0.0.1:${port}` }]);
     expect((await increment(edge, 'x')).body).toMatchObject({ status: 503, code: 'not_applied' });
     expect((await readCounter(edge, 'x')).body).toMatchObject({ status: 503, code: 'unavailable' });
+    await eventually(() => edge.output.includes('is out: connection refused'));
+    expect(edge.output).not.toContain('[error]');
   });
 
   it('serves nothing old once it is cut off from its upstream', async () => {
