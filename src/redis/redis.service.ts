@@ -42,6 +42,7 @@ export class RedisService implements OnModuleInit, OnApplicationShutdown {
   run<T>(commands: (client: RedisClient) => Promise<T>): Promise<T> {
     const { client } = this;
     if (!client) return Promise.reject(new Error('REDIS_URL is not set'));
+    holdUntilEndOfTurn(client);
     return this.breaker.execute(() => commands(client));
   }
 
@@ -55,4 +56,12 @@ export class RedisService implements OnModuleInit, OnApplicationShutdown {
   onApplicationShutdown(): void {
     this.client?.disconnect();
   }
+}
+
+/** The commands of one turn then share a packet. Auto-pipelining would also make them queue. */
+function holdUntilEndOfTurn(client: RedisClient): void {
+  const stream = 'stream' in client && client.status === 'ready' && client.stream;
+  if (!stream || stream.writableCorked) return;
+  stream.cork();
+  setImmediate(() => stream.uncork());
 }

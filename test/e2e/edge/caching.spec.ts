@@ -125,8 +125,7 @@ describeWith(
       for (const headers of conditions) {
         const ask = async ({ http }: Edge | Instance) => {
           const reply = await http.request(method, keyPath('valid'), undefined, headers);
-          const { etag, 'cache-control': control } = reply.headers;
-          const length = reply.status !== 304 && reply.headers['content-length'];
+          const { etag, 'cache-control': control, 'content-length': length } = reply.headers;
           return { headers, status: reply.status, etag, length, control, body: reply.body?.id };
         };
         await b.http.post('/v1/cache/invalidate');
