@@ -1,3 +1,4 @@
+import { encodeCursor } from '../../src/num-info/read/cursor.js';
 import { connectAny } from '../../test/support/index.js';
 import { COUNTERS } from '../loads.js';
 import type { Stores } from '../machine.js';
@@ -8,15 +9,19 @@ import { elapsedMs, engines, timing, wanted } from './shared.js';
 
 // A tenth of the counters are under mid:, and a tenth under low:, below all the others.
 const KEY = "CONCAT(CASE seq % 10 WHEN 0 THEN 'mid:' WHEN 1 THEN 'low:' ELSE 'key-' END, seq)";
-const VALUE = '(1 + seq * 7919 % 1000003) * CASE seq % 10 WHEN 1 THEN -1 ELSE 1 END';
+const VALUE = 'seq * 7919 % 1000003 + CASE seq % 10 WHEN 1 THEN 0 ELSE 2000000 END';
 
-async function deepCursor({ http }: Server, sort: string, counters: number) {
-  let cursor = '';
-  for (let passed = 0; passed < counters * 0.9; passed += 1000) {
-    const page = await http.get(`${COUNTERS}?sort=${sort}&limit=1000${cursor}`);
-    cursor = `&cursor=${(page.body as { next_cursor: string }).next_cursor}`;
-  }
-  return cursor;
+const ORDERS = { id: 'id', '-info_num': 'info_num DESC, id' } as const;
+
+/** Made from SQL, because paging there would take minutes. */
+async function deepCursor(url: string, sort: keyof typeof ORDERS, counters: number) {
+  const query = await connectAny(url);
+  const [row] = await query(
+    `SELECT * FROM num_info ORDER BY ${ORDERS[sort]} LIMIT 1 OFFSET ${counters * 0.9}`,
+  );
+  const { id, info_key, info_num } = row as Record<'id' | 'info_key' | 'info_num', string>;
+  const position = { id: Number(id), info_key, info_num: BigInt(info_num) };
+  return `&cursor=${encodeCursor({ prefix: '', sort }, position)}`;
 }
 
 type Job = () => Promise<unknown>;
@@ -30,11 +35,11 @@ async function jobsFor(server: Server, url: string, counters: number) {
       throw new Error(`${path} gave ${status} from ${level}`);
   };
   const groups: Record<string, Job>[] = [];
-  for (const sort of ['id', '-info_num']) {
+  for (const sort of ['id', '-info_num'] as const) {
     groups.push({
       [`first page by ${sort}`]: uncached(`?sort=${sort}`),
       [`page at 90% by ${sort}`]: uncached(
-        `?sort=${sort}${await deepCursor(server, sort, counters)}`,
+        `?sort=${sort}${await deepCursor(url, sort, counters)}`,
       ),
     });
   }
