@@ -1,7 +1,13 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Caller } from '../access/index.js';
 import { Problem } from '../common/index.js';
-import { matchesEtag, represent, type Representation, type View } from '../http/index.js';
+import {
+  matchesEtag,
+  represent,
+  type Answer,
+  type Representation,
+  type View,
+} from '../http/index.js';
 import type { Level, Query, Read } from './query.js';
 
 export const CACHE_STATUS: Record<Level, string> = {
@@ -14,12 +20,6 @@ export const CACHE_STATUS: Record<Level, string> = {
 export interface CachedRoute {
   query: Query<unknown>;
   view: View;
-}
-
-export interface CachedResponse {
-  status: number;
-  headers: Record<string, string>;
-  body?: string;
 }
 
 /** Refuses a guest what is not public: before the read, and again once the value is known. */
@@ -39,7 +39,7 @@ export function responseTo(
   { query, view }: CachedRoute,
   { entry, level }: Read<unknown>,
   caller: Caller | undefined,
-): CachedResponse {
+): Answer {
   confine(caller, query, entry.value);
   if (entry.value === null && query.absence) throw query.absence();
   let made = entry.memo as Representation | undefined;

@@ -3,7 +3,7 @@ import { Injectable, type ExecutionContext } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { isPublicRoute } from '../access/index.js';
 import { Settings, type Scope } from '../config/index.js';
-import { Bypass, sendProblem } from '../http/index.js';
+import { Bypass, send, sendProblem } from '../http/index.js';
 import { CacheService } from './cache.service.js';
 import { EdgeStamps } from './edge-stamps.js';
 import type { Read } from './query.js';
@@ -50,17 +50,17 @@ export class Shortcut {
     const caller = route && this.bypass.admit(request, route.scope, route.isPublic);
     if (!caller) return false;
 
-    const send = (read: Read<unknown>) => {
-      const { status, headers, body } = responseTo(request.headers, route, read, caller);
-      this.edge.stamp(request.headers, read, headers);
-      response.writeHead(status, headers).end(body);
+    const answer = (read: Read<unknown>) => {
+      const made = responseTo(request.headers, route, read, caller);
+      this.edge.stamp(request.headers, read, made.headers);
+      send(response, made);
     };
     const fail = (error: unknown) => sendProblem(request, response, error);
     try {
       confine(caller, route.query);
       const hit = this.cache.peek(route.query);
-      if (hit) send(hit);
-      else this.cache.read(route.query).then(send).catch(fail);
+      if (hit) answer(hit);
+      else this.cache.read(route.query).then(answer).catch(fail);
     } catch (error) {
       fail(error);
     }

@@ -6,5 +6,6 @@ export * from './event-stream.js';
 export * from './http.module.js';
 export * from './json.js';
 export * from './operation.js';
-export { problemResponse, reportProblem, sendProblem, type Answer } from './problems.js';
+export * from './outbox.js';
+export { problemResponse, reportProblem, sendProblem } from './problems.js';
 export * from './swagger.js';

@@ -11,13 +11,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { invalid, messageOf, Problem, toJson, toQuotedJson } from '../common/index.js';
 import { requestIdOf } from '../logging/index.js';
 import { metrics } from '../metrics/index.js';
-
-/** A whole response, which Fastify and the shortcuts can both send. */
-export interface Answer {
-  status: number;
-  headers: Record<string, string>;
-  body?: string;
-}
+import { send, type Answer } from './outbox.js';
 
 type Asked = Pick<IncomingMessage, 'headers' | 'method' | 'url'>;
 
@@ -98,8 +92,7 @@ export function problemResponse(error: unknown, request: Asked): Answer {
 }
 
 export function sendProblem(request: IncomingMessage, response: ServerResponse, error: unknown) {
-  const { status, headers, body } = problemResponse(error, request);
-  response.writeHead(status, headers).end(body);
+  send(response, problemResponse(error, request));
 }
 
 export function replyWithProblem(error: unknown, request: FastifyRequest, reply: FastifyReply) {

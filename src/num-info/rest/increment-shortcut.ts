@@ -3,7 +3,7 @@ import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import { LRUCache } from 'lru-cache';
 import type { Scope } from '../../config/index.js';
-import { Bypass, jsonViewOf, parseBody, sendProblem } from '../../http/index.js';
+import { Bypass, jsonViewOf, parseBody, send, sendProblem } from '../../http/index.js';
 import { NumInfoController } from '../num-info.controller.js';
 import { NumInfoService } from '../num-info.service.js';
 import { incrementBy } from '../write/commands.js';
@@ -45,8 +45,7 @@ export class IncrementShortcut implements OnApplicationBootstrap {
       try {
         const command = this.bodies.memo(bytes)(key, conditionsOf(headers));
         const outcome = await this.counters.execute(command, idempotencyKeyOf(headers));
-        const made = writeResponse(command, outcome, jsonViewOf({ query: { int64 } }), request);
-        response.writeHead(made.status, made.headers).end(made.body);
+        send(response, writeResponse(command, outcome, jsonViewOf({ query: { int64 } }), request));
       } catch (error) {
         sendProblem(request, response, error);
       }
