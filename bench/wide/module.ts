@@ -1,4 +1,3 @@
-import { pathToFileURL } from 'node:url';
 import { NestFactory } from '@nestjs/core';
 import type * as Package from '../../src/index.js';
 import { each } from '../loads.js';
@@ -6,18 +5,17 @@ import type { Stores } from '../machine.js';
 import { loop } from '../measure.js';
 import { printTable } from '../report.js';
 import { startSeeded } from '../servers.js';
-import { measureEach } from './shared.js';
+import { built, measureEach } from './shared.js';
 
 const key = (n: number) => `key-${1 + (n % 1000)}`;
 
 export async function moduleApi(stores: Stores) {
   const env = await stores.create();
   await (await startSeeded(env, 1000)).stop();
-  // The built package, because tsx emits none of the decorator metadata that Nest needs.
-  const built = (await import(pathToFileURL('dist/src/index.js').href)) as typeof Package;
-  const root = built.AppModule.forRoot({ settings: new built.Settings(env) });
+  const { AppModule, NumInfoService, Settings } = await built<typeof Package>('index.js');
+  const root = AppModule.forRoot({ settings: new Settings(env) });
   const app = await NestFactory.createApplicationContext(root, { logger: ['error'] });
-  const counters = app.get(built.NumInfoService);
+  const counters = app.get(NumInfoService);
 
   const calls: Record<string, (n: number) => Promise<unknown>> = {
     get: (n) => counters.get(key(n)),

@@ -1,11 +1,11 @@
-import { encodeCursor } from '../../src/num-info/read/cursor.js';
+import type * as Cursors from '../../src/num-info/read/cursor.js';
 import { connectAny } from '../../test/support/index.js';
 import { COUNTERS } from '../loads.js';
 import type { Stores } from '../machine.js';
 import { figure, printTable, quantile, ratio, type Row } from '../report.js';
 import { insert } from '../seed.js';
 import { invalidate, startService, type Server } from '../servers.js';
-import { elapsedMs, engines, timing, wanted } from './shared.js';
+import { built, elapsedMs, engines, timing, wanted } from './shared.js';
 
 // A tenth of the counters are under mid:, and a tenth under low:, below all the others.
 const KEY = "CONCAT(CASE seq % 10 WHEN 0 THEN 'mid:' WHEN 1 THEN 'low:' ELSE 'key-' END, seq)";
@@ -21,6 +21,7 @@ async function deepCursor(url: string, sort: keyof typeof ORDERS, counters: numb
   );
   const { id, info_key, info_num } = row as Record<'id' | 'info_key' | 'info_num', string>;
   const position = { id: Number(id), info_key, info_num: BigInt(info_num) };
+  const { encodeCursor } = await built<typeof Cursors>('num-info/read/cursor.js');
   return `&cursor=${encodeCursor({ prefix: '', sort }, position)}`;
 }
 
@@ -38,9 +39,7 @@ async function jobsFor(server: Server, url: string, counters: number) {
   for (const sort of ['id', '-info_num'] as const) {
     groups.push({
       [`first page by ${sort}`]: uncached(`?sort=${sort}`),
-      [`page at 90% by ${sort}`]: uncached(
-        `?sort=${sort}${await deepCursor(url, sort, counters)}`,
-      ),
+      [`page at 90% by ${sort}`]: uncached(`?sort=${sort}${await deepCursor(url, sort, counters)}`),
     });
   }
   for (const [prefix, member] of [

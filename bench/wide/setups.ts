@@ -53,6 +53,8 @@ export async function setups(stores: Stores) {
     await seeder.stop();
     const servers = await Promise.all(each(instances, () => startService({ ...settings, ...env })));
 
+    if (instances > 1) for (const server of servers) await readAll(server, touched);
+
     for (const make of [read, increment]) {
       const calls = uniform(touched, (n) => ({ ...make(n), headers }), Math.max(1e5, touched / 4));
       const trials = servers.map((server) =>

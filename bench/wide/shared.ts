@@ -1,10 +1,15 @@
+import { pathToFileURL } from 'node:url';
 import { sqliteStack } from '../../test/support/index.js';
 import type { Stores } from '../machine.js';
 import { compare, type Trial } from '../measure.js';
 import { options, timingOr } from '../options.js';
 import type { Row } from '../report.js';
 
-export const timing = timingOr({ rounds: 1, seconds: 2, 'warm-up': 1 });
+export const timing = timingOr({ rounds: 1, seconds: 2, 'warm-up': 2 });
+
+/** A file of the built package, because tsx emits none of the decorator metadata that Nest needs. */
+export const built = <Module>(file: string) =>
+  import(pathToFileURL(`dist/src/${file}`).href) as Promise<Module>;
 
 export const engines = {
   MariaDB: (stores: Stores) => stores.create(),

@@ -33,7 +33,8 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
 
   weightOf({ command }: Write): number {
     if (command.op === 'transaction') return command.steps.length;
-    return command.op === 'delete_by_prefix' ? command.limit : 1;
+    // Most prefixes hold far fewer rows than the limit, and deleting a row is cheap.
+    return command.op === 'delete_by_prefix' ? Math.ceil(command.limit / 4) : 1;
   }
 
   laneOf({ command }: Write): string {
