@@ -79,7 +79,9 @@ export function loop(
       await inParallel(async () => {
         while (performance.now() < startMs + seconds * 1000) {
           const sentMs = performance.now();
-          await call(++sent).catch(() => failed++);
+          await call(++sent).catch((error: unknown) => {
+            if (failed++ === 0) console.error(String(error));
+          });
           latenciesMs.push(performance.now() - sentMs);
         }
       }, callers);

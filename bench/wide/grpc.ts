@@ -15,6 +15,7 @@ export async function grpc(stores: Stores) {
   const server = await startSeeded({ ...(await stores.create()), GRPC_PORT }, 10_000);
   const counters = new GrpcClient(`${LOOPBACK}:${GRPC_PORT}`);
   const health = new GrpcClient(counters.address, 'grpc.health.v1.Health');
+  const watchers: GrpcClient[] = [];
 
   async function send(method: string, request: object, client = counters) {
     const { status, message } = await client.call(method, request);
@@ -28,7 +29,9 @@ export async function grpc(stores: Stores) {
     Rank: (n) => send('Rank', { info_key: key(n % 100), prefix: 'key-', around: 2 }),
     Sum: () => send('Sum', { prefix: 'key-' }),
     'Watch, to the first message': async (n) => {
-      const { call, next } = counters.stream('Watch', { key: [key(n)] });
+      // Node ends a connection that cancels over 1,000 calls in a burst.
+      const client = (watchers[Math.floor(n / 900)] ??= new GrpcClient(counters.address));
+      const { call, next } = client.stream('Watch', { key: [key(n)] });
       await next();
       call.cancel();
     },
@@ -44,7 +47,7 @@ export async function grpc(stores: Stores) {
     },
     'Create + DeleteByPrefix': async (n) => {
       await send('Create', { info_key: `old-${n}:a` });
-      await send('DeleteByPrefix', { prefix: `old-${n}:`, limit: 10 });
+      await send('DeleteByPrefix', { prefix: `old-${n}:` });
     },
     'health Check': () => send('Check', {}, health),
   };

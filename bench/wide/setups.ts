@@ -1,4 +1,4 @@
-import type { Env } from '../../test/support/index.js';
+import { connectAny, type Env } from '../../test/support/index.js';
 import { each, increment, read, SERIAL, uniform } from '../loads.js';
 import { residentMb, type Stores } from '../machine.js';
 import { compare, readAll, together, wrk } from '../measure.js';
@@ -17,7 +17,11 @@ const usual = {
   instances: 1,
   env: {} as Env,
   headers: {} as Record<string, string>,
+  /** SQL that changes the schema, to weigh an index. */
+  alter: '',
 };
+
+const cold = { counters: 1e6, touched: 1e6 };
 
 const table: Record<string, Partial<typeof usual>> = {
   '1,000 counters': {},
@@ -30,7 +34,14 @@ const table: Record<string, Partial<typeof usual>> = {
   '1 connection': { connections: 1 },
   '256 connections': { connections: 256 },
   '1,000 of 1,000,000 counters': { counters: 1e6 },
-  'any of 1,000,000 counters, cold': { counters: 1e6, touched: 1e6 },
+  'any of 1,000,000 counters, cold': cold,
+  'cold, with an index on info_num': { ...cold, alter: 'CREATE INDEX num ON num_info (info_num)' },
+  'cold, SQLite': { ...cold, engine: 'SQLite' },
+  'cold, SQLite without its prefix index': {
+    ...cold,
+    engine: 'SQLite',
+    alter: 'DROP INDEX num_info_prefix',
+  },
   '50,000 counters in 2 MB of memory': {
     counters: 50_000,
     touched: 50_000,
@@ -43,7 +54,7 @@ const table: Record<string, Partial<typeof usual>> = {
 export async function setups(stores: Stores) {
   const rows = [];
   for (const [name, changes] of wanted(table)) {
-    const { engine, counters, touched, connections, instances, env, headers } = {
+    const { engine, counters, touched, connections, instances, env, headers, alter } = {
       ...usual,
       ...changes,
     };
@@ -51,6 +62,7 @@ export async function setups(stores: Stores) {
     const seeder = await startSeeded(settings, counters);
     if (touched < 1e6) await readAll(seeder, touched);
     await seeder.stop();
+    if (alter) await (await connectAny(settings.DATABASE_URL))(alter);
     const servers = await Promise.all(each(instances, () => startService({ ...settings, ...env })));
 
     if (instances > 1) for (const server of servers) await readAll(server, touched);
@@ -66,5 +78,5 @@ export async function setups(stores: Stores) {
     }
     await Promise.all(servers.map((server) => server.stop()));
   }
-  printTable('setups, each one change from the first', rows);
+  printTable('setups, as changes from the first', rows);
 }
