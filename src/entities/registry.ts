@@ -6,6 +6,8 @@ import { mentioned, sourcesOf } from './statements.js';
 
 export type Entity = (abstract new (...args: never[]) => unknown) | EntitySchema;
 
+export const REGISTRATION = Symbol('registration');
+
 export interface Registration {
   entities: Entity[];
   /** For entities that `Committer` writes too: tags of which each such write names one. */

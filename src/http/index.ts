@@ -7,5 +7,6 @@ export * from './http.module.js';
 export * from './json.js';
 export * from './operation.js';
 export * from './outbox.js';
-export { problemResponse, reportProblem, sendProblem } from './problems.js';
+export { problemResponse, sendProblem } from './problems.js';
+export * from './report.js';
 export * from './swagger.js';

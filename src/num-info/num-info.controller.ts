@@ -20,9 +20,10 @@ import { ListDto, LookupDto, PrefixDto, RankDto, WatchDto } from './read/read.dt
 import { BadgeDto, SVG } from './rest/badge.js';
 import * as docs from './rest/docs.js';
 import { GuestIncrements } from './rest/guest-increments.js';
-import { BASE_PATH, conditionsOf, idempotencyKeyOf, writeResponse } from './rest/write-response.js';
+import { BASE_PATH, writeResponse } from './rest/write-response.js';
 import { CounterItems, CounterPage, CounterRank, CountersDeleted, CounterSum } from './results.js';
 import { commands, type Command } from './write/commands.js';
+import { conditionsOf, idempotencyKeyOf } from './write/headers.js';
 import * as dto from './write/write.dto.js';
 
 /** Bodies and queries go on as they came: `commands` and `CounterQueries` validate them. */

@@ -1,8 +1,8 @@
 import { invalid } from '../../common/index.js';
 import { idOf, keyOf, type Target } from '../keys.js';
 import { versionOf, type Counter } from '../num-info.entity.js';
-import { conditionsOf } from '../rest/write-response.js';
 import type { VersionConditions } from '../write/commands.js';
+import { conditionsOf } from '../write/headers.js';
 
 /** The fields that REST takes from the path and the headers. The rest go on as they came. */
 export interface Request extends VersionConditions {

@@ -18,8 +18,8 @@ import type { Counter } from '../num-info.entity.js';
 import { NumInfoService } from '../num-info.service.js';
 import { CounterQueries } from '../read/counter-queries.js';
 import { CounterWatcher } from '../read/counter-watcher.js';
-import { idempotencyKeyOf } from '../rest/write-response.js';
 import { commands, type Command } from '../write/commands.js';
+import { idempotencyKeyOf } from '../write/headers.js';
 import type { Outcome } from '../write/outcome.js';
 import {
   counterMessage,

@@ -6,8 +6,8 @@ import { Settings } from '../../config/index.js';
 import { CallerLimit, enforce, Limiter } from '../../limits/index.js';
 import { NumInfoService } from '../num-info.service.js';
 import type { Command } from '../write/commands.js';
+import { idempotencyKeyOf } from '../write/headers.js';
 import type { Outcome } from '../write/outcome.js';
-import { idempotencyKeyOf } from './write-response.js';
 
 /** The one write that needs no key: adding 1 to a counter that exists. */
 @Injectable()

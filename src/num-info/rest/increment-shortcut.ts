@@ -7,7 +7,8 @@ import { Bypass, jsonViewOf, parseBody, send, sendProblem } from '../../http/ind
 import { NumInfoController } from '../num-info.controller.js';
 import { NumInfoService } from '../num-info.service.js';
 import { incrementBy } from '../write/commands.js';
-import { BASE_PATH, conditionsOf, idempotencyKeyOf, writeResponse } from './write-response.js';
+import { conditionsOf, idempotencyKeyOf } from '../write/headers.js';
+import { BASE_PATH, writeResponse } from './write-response.js';
 
 const PATH = new RegExp(`^${BASE_PATH}/key/([^/?#]+)/increment(?:\\?int64=(string))?$`);
 const MAX_BODY_BYTES = 1024;

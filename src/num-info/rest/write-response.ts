@@ -1,27 +1,9 @@
-import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
-import {
-  parseEtags,
-  problemResponse,
-  represent,
-  type Answer,
-  type View,
-} from '../../http/index.js';
-import type { Command, VersionConditions } from '../write/commands.js';
+import type { IncomingMessage } from 'node:http';
+import { problemResponse, represent, type Answer, type View } from '../../http/index.js';
+import type { Command } from '../write/commands.js';
 import type { Outcome } from '../write/outcome.js';
 
 export const BASE_PATH = '/v1/num-infos';
-
-export function conditionsOf(headers: IncomingHttpHeaders): VersionConditions {
-  const { 'if-match': match, 'if-none-match': noneMatch } = headers;
-  return {
-    if_match: match === undefined ? undefined : parseEtags(match, 'strong'),
-    if_none_match: noneMatch === undefined ? undefined : parseEtags(noneMatch, 'weak'),
-  };
-}
-
-/** The IETF draft writes the key in quotes, and most clients without. */
-export const idempotencyKeyOf = (headers: IncomingHttpHeaders) =>
-  (headers['idempotency-key'] as string | undefined)?.replace(/^"(.*)"$/, '$1');
 
 export function writeResponse(
   command: Command,

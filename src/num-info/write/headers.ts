@@ -1,0 +1,15 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { parseEtags } from '../../http/index.js';
+import type { VersionConditions } from './commands.js';
+
+export function conditionsOf(headers: IncomingHttpHeaders): VersionConditions {
+  const { 'if-match': match, 'if-none-match': noneMatch } = headers;
+  return {
+    if_match: match === undefined ? undefined : parseEtags(match, 'strong'),
+    if_none_match: noneMatch === undefined ? undefined : parseEtags(noneMatch, 'weak'),
+  };
+}
+
+/** The IETF draft writes the key in quotes, and most clients without. */
+export const idempotencyKeyOf = (headers: IncomingHttpHeaders) =>
+  (headers['idempotency-key'] as string | undefined)?.replace(/^"(.*)"$/, '$1');
