@@ -31,7 +31,7 @@ export function CachedQuery(options: CachedQueryOptions = {}) {
 }
 
 @Injectable()
-export class CachedQueryInterceptor implements NestInterceptor<Query<unknown>> {
+class CachedQueryInterceptor implements NestInterceptor<Query<unknown>> {
   constructor(
     private readonly reflector: Reflector,
     private readonly cache: CacheService,

@@ -9,7 +9,7 @@ import { Database } from '../database/index.js';
 import type { Read } from './query.js';
 
 /** The edge files each answer under these headers (deploy/edge/lua/edge/caller.lua). */
-export const JUDGED_HEADERS: Record<keyof Credentials, true> = {
+const JUDGED_HEADERS: Record<keyof Credentials, true> = {
   authorization: true,
   host: true,
   origin: true,

@@ -34,7 +34,7 @@ export class RedisLevel {
   ) {
     // The manager's own `get` turns an outage into a miss, which would blind the breaker.
     this.store = redis.client && manager.stores[0];
-    this.prefix = `${database.namespace}:cache:${String(FORMAT)}:`;
+    this.prefix = `${database.namespace}:cache:${FORMAT}:`;
   }
 
   /** Any failure is a miss. */

@@ -4,7 +4,7 @@ import { checked, type Rule } from './validation.js';
 const DECIMAL = /^\s*[+-]?\d{1,40}\s*$/;
 const CONTROL = /\p{Cc}/u;
 
-export const MAX_TEXT_LENGTH = 255;
+const MAX_TEXT_LENGTH = 255;
 
 export const fitsInt64 = (value: bigint) => BigInt.asIntN(64, value) === value;
 
@@ -20,7 +20,7 @@ export const int64: Rule = {
 };
 
 export const integer = (minimum: number, maximum: number): Rule => ({
-  expects: `a whole number from ${String(minimum)} to ${String(maximum)}`,
+  expects: `a whole number from ${minimum} to ${maximum}`,
   coerce: (value) => (isDecimal(value) ? Number(value) : value),
   accepts: (value) => isInt(value) && (value as number) >= minimum && (value as number) <= maximum,
   schema: { type: 'integer', minimum, maximum },
@@ -46,14 +46,14 @@ function isText(value: unknown): value is string {
 }
 
 export const text: Rule = {
-  expects: `well-formed text of at most ${String(MAX_TEXT_LENGTH)} characters`,
+  expects: `well-formed text of at most ${MAX_TEXT_LENGTH} characters`,
   accepts: isText,
   schema: { type: 'string', maxLength: MAX_TEXT_LENGTH },
 };
 
 /** A name that can stand in a URL's path, where clients would resolve "." and "..". */
 export const identifier: Rule = {
-  expects: `well-formed text of 1 to ${String(MAX_TEXT_LENGTH)} characters, with no control character, and not "." or ".."`,
+  expects: `well-formed text of 1 to ${MAX_TEXT_LENGTH} characters, with no control character, and not "." or ".."`,
   accepts: (value) =>
     isText(value) && value !== '' && value !== '.' && value !== '..' && !CONTROL.test(value),
   schema: { type: 'string', minLength: 1, maxLength: MAX_TEXT_LENGTH },
@@ -61,11 +61,11 @@ export const identifier: Rule = {
 
 /** A lone item counts as a list of one, which is how a query string gives it. */
 export const listOf = (item: Rule, maxItems: number): Rule => ({
-  expects: `a list of 1 to ${String(maxItems)} items`,
+  expects: `a list of 1 to ${maxItems} items`,
   coerce(value, path) {
     const items: unknown = typeof value === 'string' ? [value] : value;
     if (!Array.isArray(items) || items.length > maxItems) return items;
-    return Array.from(items, (each, index) => checked(item, `${path}[${String(index)}]`, each));
+    return Array.from(items, (each, index) => checked(item, `${path}[${index}]`, each));
   },
   accepts: (value) => Array.isArray(value) && value.length > 0 && value.length <= maxItems,
   schema: { type: 'array', items: item.schema as object, minItems: 1, maxItems },

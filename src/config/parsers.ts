@@ -12,7 +12,7 @@ export interface ApiKey {
 
 export const wholeNumber = (min: number, max: number) => (text: string) => {
   if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-  throw new Error(`must be a whole number from ${String(min)} to ${String(max)}`);
+  throw new Error(`must be a whole number from ${min} to ${max}`);
 };
 
 export const choice =
@@ -44,7 +44,7 @@ export function apiKeys(text: string): ApiKey[] {
     const scope = SCOPES.find((each) => each === name?.toLowerCase());
     if (scope && secret) return { scope, secret };
     throw new Error(
-      `item ${String(index + 1)} must be scope:secret, with a scope of ${SCOPES.join(', ')} and a secret of visible ASCII characters`,
+      `item ${index + 1} must be scope:secret, with a scope of ${SCOPES.join(', ')} and a secret of visible ASCII characters`,
     );
   });
   if (keys.length === 0) throw new Error('must hold at least one scope:secret');

@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isLoopback } from './parsers.js';
 
-export interface Address {
+interface Address {
   host: string;
   port: number;
 }
 
-export interface Tls {
+interface Tls {
   ca?: string;
 }
 

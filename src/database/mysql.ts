@@ -57,7 +57,7 @@ export function createPool(
     // isolation would refuse to advance a clock that has moved since the transaction's first read.
     `SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1,
        completion_type = 0, net_read_timeout = 3, net_write_timeout = 3,
-       innodb_lock_wait_timeout = ${String(lockWaitSeconds)}, lock_wait_timeout = ${String(lockWaitSeconds)}
+       innodb_lock_wait_timeout = ${lockWaitSeconds}, lock_wait_timeout = ${lockWaitSeconds}
        /*M!110602 , innodb_snapshot_isolation = OFF */`,
     `SET SESSION TRANSACTION ISOLATION LEVEL ${isolation}`,
   ];

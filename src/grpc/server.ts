@@ -16,7 +16,7 @@ const SHUTDOWN_GRACE_MS = 10_000;
 export async function serveGrpc(app: INestApplication, settings: Settings): Promise<void> {
   const { host, grpcPort } = settings;
   if (grpcPort === undefined) return;
-  const url = `${isIPv6(host) ? `[${host}]` : host}:${String(grpcPort)}`;
+  const url = `${isIPv6(host) ? `[${host}]` : host}:${grpcPort}`;
   // grpc-js would print metadata that it cannot parse, which may be a key.
   setLogVerbosity(logVerbosity.NONE);
   const server = app.connectMicroservice<GrpcOptions>({

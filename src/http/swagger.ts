@@ -37,7 +37,7 @@ type Parameter = Record<'in' | 'name', string>;
 const placeOf = (parameter: Parameter) =>
   parameter.name === 'int64' ? 3 : ['path', 'query', 'header'].indexOf(parameter.in);
 
-export function openApiDocument(app: INestApplication): OpenAPIObject {
+function openApiDocument(app: INestApplication): OpenAPIObject {
   const base = new DocumentBuilder()
     .setTitle('NumInfo')
     .setDescription(INTRODUCTION)

@@ -13,7 +13,7 @@ export const targetOf = (input: unknown): Target =>
 
 export function notFound(target: Target): Problem {
   return typeof target === 'number'
-    ? new Problem('not_found', `No counter has the id ${String(target)}.`)
+    ? new Problem('not_found', `No counter has the id ${target}.`)
     : new Problem('not_found', `No counter has the key "${target}".`, { info_key: target });
 }
 

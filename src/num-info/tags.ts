@@ -7,7 +7,7 @@ const MAX_DEPTH = 4;
 export const TABLE = tableTag('num_info');
 
 export const targetName = (target: Target) =>
-  typeof target === 'number' ? `num_info:id:${String(target)}` : `num_info:key:${target}`;
+  typeof target === 'number' ? `num_info:id:${target}` : `num_info:key:${target}`;
 
 export const targetTag = (target: Target): Tag => tag(targetName(target));
 

@@ -34,12 +34,12 @@ export class AddTallyDto {
   @Field(flag, { description: 'Restart the expiry of an existing tally too.' }) renew = false;
 }
 
-export class GetTallyOperation {
+class GetTallyOperation {
   @Field(oneOf(['get']), OP) op!: 'get';
   @Field(identifier, NAME) name!: string;
 }
 
-export class SetTallyOperation extends SetTallyDto {
+class SetTallyOperation extends SetTallyDto {
   @Field(oneOf(['set']), OP) op!: 'set';
   @Field(identifier, NAME) name!: string;
 }
@@ -49,7 +49,7 @@ export class AddTallyOperation extends AddTallyDto {
   @Field(identifier, NAME) name!: string;
 }
 
-export class DeleteTallyOperation {
+class DeleteTallyOperation {
   @Field(oneOf(['delete']), OP) op!: 'delete';
   @Field(identifier, NAME) name!: string;
 }

@@ -8,7 +8,7 @@ import {
 } from '../support/index.js';
 import { EDGE, type Node, type World, type WorldOptions } from './world.js';
 
-export interface Strike {
+interface Strike {
   world: World;
   /** The instance that suffers, where only one does. */
   node: Node;
@@ -19,13 +19,13 @@ export interface Strike {
 /** Breaks something and mends it. Faults whose names begin with the same word never overlap. */
 export type Faults = Record<string, (strike: Strike) => Promise<unknown>>;
 
-export async function killed(daemon: Daemon, { linger }: Strike): Promise<void> {
+async function killed(daemon: Daemon, { linger }: Strike): Promise<void> {
   await daemon.kill();
   await linger();
   await daemon.start();
 }
 
-export async function frozen(daemon: Daemon, { linger }: Strike): Promise<void> {
+async function frozen(daemon: Daemon, { linger }: Strike): Promise<void> {
   daemon.freeze();
   await linger();
   daemon.thaw();

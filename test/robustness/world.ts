@@ -24,12 +24,12 @@ export interface Node extends Target {
   toRedis: TcpProxy;
 }
 
-export interface Deployment extends Site {
+interface Deployment extends Site {
   nodes: Node[];
 }
 
 /** An edge of four workers before two of the main instances. The third is reached only around it. */
-export interface Front {
+interface Front {
   edge: Edge;
   upstreams: Node[];
   toRedis: TcpProxy;

@@ -23,7 +23,7 @@ export { metricsOf } from './metrics.js';
 export { freePort, isListening, LOOPBACK } from './ports.js';
 export { statusOf, untilLeased } from './status.js';
 export { describeWith, findProgram, has, pathOf } from './programs.js';
-export { COMMIT, startProxy, TcpProxy, type Gate } from './proxy.js';
+export { COMMIT, startProxy, TcpProxy } from './proxy.js';
 export {
   RedisServer,
   startRedis,
@@ -31,4 +31,4 @@ export {
   startRedisSentinel,
   startTlsRedis,
 } from './redis.js';
-export { mariadbStack, mysqlStack, sqliteStack, stacks, type Stack } from './stacks.js';
+export { mariadbStack, sqliteStack, stacks, type Stack } from './stacks.js';

@@ -9,7 +9,7 @@ const OPENING_CHARS = 4096;
 export const COMMIT = /INTO change_log.*COMMIT/s;
 
 /** Traffic that is being held back. */
-export interface Gate {
+interface Gate {
   /** Resolves once the gate holds something. */
   reached: Promise<unknown>;
   release(): void;

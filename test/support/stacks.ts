@@ -27,7 +27,7 @@ const serverStack = (name: string, engine: Engine): Stack => ({
 });
 
 export const mariadbStack = serverStack('MariaDB + Redis', 'mariadb');
-export const mysqlStack = serverStack('MySQL + Redis', 'mysql');
+const mysqlStack = serverStack('MySQL + Redis', 'mysql');
 
 const chosen = process.env.TEST_STACKS?.split(',');
 

@@ -1,6 +1,6 @@
 import { Field, identifier, integer, listOf, oneOf, text } from '../../common/index.js';
 
-export const SORTS = ['id', '-id', 'info_key', '-info_key', 'info_num', '-info_num'] as const;
+const SORTS = ['id', '-id', 'info_key', '-info_key', 'info_num', '-info_num'] as const;
 export type Sort = (typeof SORTS)[number];
 
 const MAX_CURSOR_LENGTH = 2100;

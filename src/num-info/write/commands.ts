@@ -15,7 +15,7 @@ export interface VersionConditions {
   if_none_match?: string[];
 }
 
-export interface Conditions extends VersionConditions {
+interface Conditions extends VersionConditions {
   if_num?: bigint;
   if_absent?: boolean;
 }
@@ -68,7 +68,7 @@ export const commands = {
   transaction(fields: Input<TransactionDto>): Transaction {
     const steps = validated(TransactionDto, fields).operations.map((input, index): Step => {
       const { op, info_key: target, if_num, if_absent } = input;
-      const at = `operations[${String(index)}].`;
+      const at = `operations[${index}].`;
       if (if_absent && if_num !== undefined) throw invalid(`${at}if_num`, 'rules out if_absent');
       const when = { if_num, if_absent };
       if (op === 'increment') return { op, target, input: inOrder(input, at), when };

@@ -5,7 +5,7 @@ import type { Step } from './commands.js';
 import type { IncrementDto, SetDto } from './write.dto.js';
 
 /** The id of a counter that is not yet inserted. */
-export const NO_ID = 0;
+const NO_ID = 0;
 
 /** What a step leaves of a counter: a new state, the same one, or null. Or why it is refused. */
 export function decide(step: Step, current: Counter | null): Counter | null | Problem {

@@ -10,7 +10,7 @@ import {
   text,
 } from '../../common/index.js';
 
-export const MAX_OPERATIONS = 1000;
+const MAX_OPERATIONS = 1000;
 
 const KEY = { description: 'Unique, and compared byte for byte.', example: 'post:7:likes' };
 const NAME = { description: 'A label for people.', example: 'Likes', optional: true };
