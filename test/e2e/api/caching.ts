@@ -103,14 +103,14 @@ export function caching() {
     expect((await other.get(at('a'))).body.info_num).toBe(2);
   });
 
-  it.each(['?prefix=game:&sort=-info_num', '/sum?prefix=game:', '/key/game:ann/rank?prefix=game:'])(
+  it.each(['?prefix=game:&sort=-info_num', '/sum?prefix=game:', '/key/game:u1/rank?prefix=game:'])(
     'keeps %s cached through writes under another prefix',
     async (path) => {
-      await create('game:ann', 1);
+      await create('game:u1', 1);
       const before = await api.get(path);
       await other.post('/key/views:home/increment', { create: true });
       expect(await level(path)).toBe(MEMORY);
-      await other.post('/key/game:bob/increment', { create: true, by: 2 });
+      await other.post('/key/game:u2/increment', { create: true, by: 2 });
       expect((await api.get(path)).text).not.toBe(before.text);
     },
   );

@@ -45,7 +45,7 @@ const envelope = {
 const HiddenReply = createParamDecorator((_, context) => context.getArgByIndex(1));
 
 class Account {
-  name = 'ann';
+  name = 'u1';
   @Exclude() password = 'hidden';
 }
 
@@ -184,23 +184,23 @@ describe.each(stacks)('@Cached on $name', (stack) => {
 
   it.each(['authorization', 'cookie', 'x-team'])('keeps callers apart by %s', async (header) => {
     const ask = (who) => a.http.get('/me', { [header]: who, 'x-request-id': String(runs++) });
-    await Promise.all([ask('ann'), ask('bob')]);
-    expect(await ask('ann')).toMatchObject({ level: 'memory', body: { who: 'ann' } });
-    expect(await ask('bob')).toMatchObject({ level: 'memory', body: { who: 'bob' } });
+    await Promise.all([ask('u1'), ask('u2')]);
+    expect(await ask('u1')).toMatchObject({ level: 'memory', body: { who: 'u1' } });
+    expect(await ask('u2')).toMatchObject({ level: 'memory', body: { who: 'u2' } });
   });
 
   it("keeps callers apart by request.user, and never replays a guard's cookie", async () => {
     const ask = (id) => ((signedIn = { id, toJSON: () => 'user' }), a.http.get('/me'));
-    const [ann, bob, again] = [await ask('ann'), await ask('bob'), await ask('ann')];
-    expect([ann, bob, again].map(({ body }) => body.who)).toEqual(['ann', 'bob', 'ann']);
+    const [u1, u2, again] = [await ask('u1'), await ask('u2'), await ask('u1')];
+    expect([u1, u2, again].map(({ body }) => body.who)).toEqual(['u1', 'u2', 'u1']);
     expect(again).toMatchObject({ level: 'memory', headers: { 'set-cookie': [`visit=${runs}`] } });
   });
 
   it('shares as far as "per" says, and refuses to guess', async () => {
     const ask = (team, cookie) => a.http.get('/team', { 'x-team': team, cookie });
-    await ask('red', 'ann');
-    expect(await ask('red', 'bob')).toMatchObject({ level: 'memory', body: { team: 'red' } });
-    expect((await ask('blue', 'ann')).body).toEqual({ team: 'blue' });
+    await ask('red', 'u1');
+    expect(await ask('red', 'u2')).toMatchObject({ level: 'memory', body: { team: 'red' } });
+    expect((await ask('blue', 'u1')).body).toEqual({ team: 'blue' });
     expect((await a.http.get('/team')).status).toBe(500);
   });
 

@@ -79,8 +79,8 @@ describe('@RateLimit()', () => {
   });
 
   it('counts by what `by` returns', async () => {
-    expect(await statuses('eee', 'ada')).toEqual([200, 200, 429]);
-    expect(await statuses('e', 'bob')).toEqual([200]);
+    expect(await statuses('eee', 'u1')).toEqual([200, 200, 429]);
+    expect(await statuses('e', 'u2')).toEqual([200]);
   });
 
   it('stacks, and reports the tightest', async () => {
