@@ -8,8 +8,11 @@ import { Settings, VERSION } from '../config/index.js';
 import { Database } from '../database/index.js';
 import type { Read } from './query.js';
 
-/** The edge files each answer under these headers (deploy/edge/lua/edge/caller.lua). */
-const JUDGED_HEADERS: Record<keyof Credentials, true> = {
+/**
+ * The edge files each answer under these headers (deploy/edge/lua/edge/caller.lua). Nothing reads
+ * this: it stops compiling when `Credentials` gains one.
+ */
+export const JUDGED_HEADERS: Record<keyof Credentials, true> = {
   authorization: true,
   host: true,
   origin: true,
