@@ -1,7 +1,5 @@
 export { NoApiKey, RequireScope } from './access/index.js';
 export { AppModule, type AppOptions } from './app.module.js';
-export { CachedQuery, CacheService, type Query } from './cache/index.js';
-export { tableTag, tag, type Tag } from './changes/index.js';
 export { Problem, type ProblemCode } from './common/index.js';
 export { Settings } from './config/index.js';
 export {
@@ -12,13 +10,7 @@ export {
   type CacheOptions,
 } from './entities/index.js';
 export { NumInfoAdapter } from './http/index.js';
-export {
-  Allowance,
-  ClientAddress,
-  LimitsService,
-  RateLimit,
-  type RateLimitOptions,
-} from './limits/index.js';
+export { Allowance, LimitsService, RateLimit, type RateLimitOptions } from './limits/index.js';
 export { Grant, LocksService, type HeldLock } from './locks/index.js';
 export * from './num-info/index.js';
 export { serve } from './serve.js';

@@ -1,6 +1,7 @@
 import { Test } from '@nestjs/testing';
-import { Committer } from '../../src/changes/index.js';
-import { AppModule, CacheService, NumInfoAdapter, Settings, tag } from '../../src/index.js';
+import { Committer, tag } from '../../src/changes/index.js';
+import { CacheService } from '../../src/cache/index.js';
+import { AppModule, NumInfoAdapter, Settings } from '../../src/index.js';
 import { eventually, sqliteStack } from '../support/index.js';
 
 describe('a load that a write overtakes', () => {

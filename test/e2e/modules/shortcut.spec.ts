@@ -1,6 +1,8 @@
 import { Controller, ForbiddenException, Get, Module, Scope, UseGuards } from '@nestjs/common';
 import { APP_GUARD, APP_INTERCEPTOR } from '@nestjs/core';
-import { CachedQuery, NumInfoAdapter, tag } from '../../../src/index.js';
+import { CachedQuery } from '../../../src/cache/index.js';
+import { tag } from '../../../src/changes/index.js';
+import { NumInfoAdapter } from '../../../src/index.js';
 import { keyPath, sqliteStack, stacks, type Reply } from '../../support/index.js';
 import { host, type Host } from './host.js';
 
