@@ -2,10 +2,11 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { RequestMethod } from '@nestjs/common';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { toJson } from '../common/index.js';
+import { BAD_URL, hasBrokenQuery } from './escapes.js';
 import { onRequestHookAdded } from './hooks.js';
 import { parseBody } from './json.js';
 import type { Listener } from './lobby.js';
-import { refuseUnreadable, replyWithProblem } from './problems.js';
+import { refuseUnreadable, replyWithProblem, sendProblem } from './problems.js';
 import { createHttpServer, drain } from './server.js';
 
 /** Returns whether it took the request. */
@@ -34,6 +35,10 @@ export class NumInfoAdapter extends FastifyAdapter {
       serverFactory: (fastify: Listener) =>
         createHttpServer((request, response) => {
           if (door.take(request, response)) return;
+          if (hasBrokenQuery(request)) {
+            sendProblem(request, response, BAD_URL);
+            return;
+          }
           // Fastify answers 415 to a malformed type, such as "json", and takes a missing one.
           const type = request.headers['content-type'];
           if (type !== undefined && !MEDIA_TYPE.test(type)) delete request.headers['content-type'];

@@ -1,3 +1,4 @@
+export { unescaped } from './escapes.js';
 export { callerOf } from './access.guard.js';
 export * from './adapter.js';
 export * from './bypass.js';

@@ -4,6 +4,8 @@ import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { invalid, toJson, toQuotedJson } from '../common/index.js';
 import { requestIdOf } from '../logging/index.js';
+import { responseOn } from './connection.js';
+import { BAD_URL } from './escapes.js';
 import { send, type Answer } from './outbox.js';
 import { reportProblem } from './report.js';
 
@@ -47,16 +49,31 @@ export function replyWithProblem(error: unknown, request: FastifyRequest, reply:
   else void reply.status(status).headers(headers).send(body);
 }
 
-const UNREADABLE: Partial<Record<string, HttpException>> = {
+const UNREADABLE: Partial<Record<string, Error>> = {
   HPE_HEADER_OVERFLOW: new HttpException(
     `The URL and headers must be at most ${maxHeaderSize} bytes together.`,
     431,
   ),
+  HPE_INVALID_URL: BAD_URL,
   ERR_HTTP_REQUEST_TIMEOUT: new HttpException('The request took too long to arrive.', 408),
 };
 
+/** Node reports each further packet of such a connection again. */
+const condemned = new WeakSet<Socket>();
+
 /** For what Node could not parse. Fastify's own answer would not say that the connection ends. */
 export function refuseUnreadable(error: Error & { code: string }, socket: Socket): void {
+  if (!condemned.has(socket)) refuseInTurn(error, socket);
+  condemned.add(socket);
+}
+
+function refuseInTurn(error: Error & { code: string }, socket: Socket): void {
+  const ahead = responseOn(socket);
+  // A whole request before the bad bytes is being applied, and must not seem to be the one refused.
+  if (socket.writable && ahead?.req.complete) {
+    ahead.once('finish', () => refuseInTurn(error, socket));
+    return;
+  }
   if (socket.writable) {
     const refusal =
       UNREADABLE[error.code] ?? invalid('request', `is not valid HTTP: ${error.message}`);

@@ -2,6 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import { HttpException, Logger } from '@nestjs/common';
 import { messageOf, Problem } from '../common/index.js';
 import { metrics } from '../metrics/index.js';
+import { BAD_URL } from './escapes.js';
 
 const logger = new Logger('Http');
 
@@ -17,6 +18,7 @@ type Described = Pick<Problem, 'status' | 'message' | 'facts'> & { code: string 
 
 function describe(error: unknown): Described {
   if (error instanceof Problem) return error;
+  if ((Object(error) as { code?: unknown }).code === 'FST_ERR_BAD_URL') return BAD_URL;
   const status = statusOf(error);
   if (status === undefined) return INTERNAL;
   const code =

@@ -3,6 +3,7 @@ import { createServer, ServerResponse, type IncomingMessage, type Server } from 
 import { Server as TcpServer } from 'node:net';
 import { Problem } from '../common/index.js';
 import { metrics } from '../metrics/index.js';
+import { answerHalfClosed, inOrder, isRead } from './connection.js';
 import { Lobby, type Listener } from './lobby.js';
 import { sendProblem } from './problems.js';
 
@@ -28,8 +29,7 @@ const WRITE_REFUSED = new Problem(
 
 function refuse(request: IncomingMessage, response: ServerResponse): void {
   metrics.sheds.cpu++;
-  const isRead = request.method === 'GET' || request.method === 'HEAD';
-  sendProblem(request, response, isRead ? READ_REFUSED : WRITE_REFUSED);
+  sendProblem(request, response, isRead(request) ? READ_REFUSED : WRITE_REFUSED);
 }
 
 /** Tells the client not to reuse the connection once its server has stopped listening. */
@@ -47,7 +47,8 @@ class PartingResponse extends ServerResponse {
 export function createHttpServer(serve: Listener): Server {
   const lobby = new Lobby(serve, refuse);
   const options = { ...OPTIONS, ServerResponse: PartingResponse as typeof ServerResponse };
-  const server = createServer(options, (request, response) => lobby.enter(request, response));
+  const server = createServer(options, inOrder(lobby.enter.bind(lobby), refuse));
+  answerHalfClosed(server);
   server.maxConnections = MAX_CONNECTIONS;
   return server
     .on('connection', () => lobby.noteConnection())

@@ -1,6 +1,6 @@
-import { Controller, Post, Req, Res } from '@nestjs/common';
+import { Controller, Post, Req } from '@nestjs/common';
 import { ApiParam, ApiTags } from '@nestjs/swagger';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyRequest } from 'fastify';
 import { Problem } from '../common/index.js';
 import { Operation, refuseFilters } from '../http/index.js';
 import { AcquireDto, ExtendDto, Grant, ReleaseDto } from './lock.dto.js';
@@ -36,17 +36,16 @@ export class LocksController {
     returns: Grant,
     errors: { lock_held: 'someone holds the lock', ...FAILURES },
   })
-  acquire(
-    @Req() { params, body, query }: Request,
-    @Res({ passthrough: true }) { raw }: FastifyReply,
-  ) {
+  acquire(@Req() { params, body, query, socket }: Request) {
     refuseFilters(query);
     // A client that has hung up could never release the lock.
     const gone = new AbortController();
-    raw.once('close', () => {
-      if (!raw.writableEnded) gone.abort(new Problem('not_applied', 'The client hung up.'));
-    });
-    return this.locks.acquire(params.name, body, gone.signal);
+    const hangUp = () => gone.abort(new Problem('not_applied', 'The client hung up.'));
+    if (socket.readableEnded || socket.destroyed) hangUp();
+    socket.on('end', hangUp).on('close', hangUp);
+    return this.locks
+      .acquire(params.name, body, gone.signal)
+      .finally(() => socket.off('end', hangUp).off('close', hangUp));
   }
 
   @Post(':name/extend')

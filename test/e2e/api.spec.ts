@@ -12,6 +12,7 @@ import { recipes } from './api/recipes.js';
 import { clear, deploy, site } from './api/site.js';
 import { transactions } from './api/transactions.js';
 import { watch } from './api/watch.js';
+import { wire } from './api/wire.js';
 
 // One file runs every topic, so that they all share two instances.
 describe.each(stacks)('the API on $name', (stack) => {
@@ -28,6 +29,7 @@ describe.each(stacks)('the API on $name', (stack) => {
   describe('watch', watch);
   describe('access', access);
   describe('bad input', badInput);
+  describe('on the wire', wire);
   describe('recipes', recipes);
   describe('model', model);
   describe('fuzzing', fuzzing);

@@ -3,7 +3,7 @@ import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import { LRUCache } from 'lru-cache';
 import type { Scope } from '../../config/index.js';
-import { Bypass, jsonViewOf, parseBody, send, sendProblem } from '../../http/index.js';
+import { Bypass, jsonViewOf, parseBody, send, sendProblem, unescaped } from '../../http/index.js';
 import { NumInfoController } from '../num-info.controller.js';
 import { NumInfoService } from '../num-info.service.js';
 import { incrementBy } from '../write/commands.js';
@@ -54,14 +54,5 @@ export class IncrementShortcut implements OnApplicationBootstrap {
     request.on('data', (chunk: Buffer) => (bytes += chunk.toString('latin1')));
     request.on('end', () => void answer());
     return true;
-  }
-}
-
-/** A bad escape is the router's to report. */
-function unescaped(text: string): string | undefined {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return undefined;
   }
 }

@@ -46,7 +46,11 @@ const cases: Record<string, Case[]> = {
       ['key', 'POST', `${at(key)}/increment`, { create: true }],
       ['key', 'GET', `/lookup?key=${encodeURIComponent(key)}`],
     ]),
-    ['%ff', 'PUT', '/key/%ff', { info_num: 1 }],
+    ...['%ff', 'caf%E9', 'a%20100%'].flatMap((key): Case[] => [
+      ['percent-encoded', 'PUT', `/key/${key}`, { info_num: 1 }],
+      ['percent-encoded', 'GET', `/lookup?key=a&key=${key}`],
+      ['percent-encoded', 'DELETE', `?prefix=${key}`],
+    ]),
   ],
   'other fields that are missing or of the wrong type': [
     ['info_key', 'POST', '', {}],
