@@ -1,4 +1,5 @@
 import { isBoolean, isIn, isInt } from 'class-validator';
+import { invalid } from './problem.js';
 import { checked, type Rule } from './validation.js';
 
 const DECIMAL = /^\s*[+-]?\d{1,40}\s*$/;
@@ -13,8 +14,12 @@ const isDecimal = (value: unknown): value is string =>
 
 export const int64: Rule = {
   expects: 'a whole number from -9223372036854775808 to 9223372036854775807',
-  coerce: (value) =>
-    isDecimal(value) || Number.isSafeInteger(value) ? BigInt(value as string | number) : value,
+  coerce(value, path) {
+    if (isDecimal(value) || Number.isSafeInteger(value)) return BigInt(value as string | number);
+    // 1e18 is in range, but may have been rounded on its way here.
+    if (!Number.isInteger(value)) return value;
+    throw invalid(path, `must be ${int64.expects}, in plain digits or a string past 2^53`);
+  },
   accepts: (value) => typeof value === 'bigint' && fitsInt64(value),
   schema: { type: 'integer', format: 'int64' },
 };

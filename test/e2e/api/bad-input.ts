@@ -34,6 +34,7 @@ const cases: Record<string, Case[]> = {
       `{"operations":[{"op":"delete","info_key":"a","if_num":${value}}]}`,
     ],
   ]),
+  'floats past 2^53': [['plain digits', 'POST', INCREMENT, '{"by":1e18}']],
   'bad keys': [
     ...NOT_KEYS.flatMap((info_key): Case[] => [
       ['info_key', 'POST', '', { info_key }],
