@@ -14,6 +14,10 @@ class Sample {
 
 const read = (json) => validated(Sample, parseJson(json));
 
+it("gives a module's large float as a number", () => {
+  expect(parseJson('[6.02e23,1e18]')).toEqual([6.02e23, 1e18]);
+});
+
 describe('64-bit input', () => {
   it('keeps every digit, bare or quoted', () => {
     fc.assert(

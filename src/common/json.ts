@@ -15,7 +15,7 @@ function parseNumber(text: string): number | bigint | LosslessNumber {
     return Number.isSafeInteger(number) ? number : BigInt(text);
   }
   // 1.00000000000000000001 must not pass for 1.
-  return isSafeNumber(text) ? number : new LosslessNumber(text);
+  return Number.isSafeInteger(number) && !isSafeNumber(text) ? new LosslessNumber(text) : number;
 }
 
 /** Writes bigints as bare, exact numbers. */
