@@ -1,4 +1,5 @@
 import { Global, Module } from '@nestjs/common';
+import { atStart } from '../database/index.js';
 import { Acknowledgements } from './acknowledgements.js';
 import { Bell } from './bell.js';
 import { ChangeLog } from './change-log.js';
@@ -12,7 +13,7 @@ const providers = [
   {
     provide: Follower,
     inject: [ChangeLog],
-    useFactory: async (log: ChangeLog) => new Follower(log, await log.tail()),
+    useFactory: async (log: ChangeLog) => new Follower(log, await atStart(() => log.tail())),
   },
   Bell,
   Roster,

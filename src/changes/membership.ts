@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Injectable, type BeforeApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { Ticker } from '../common/index.js';
-import { Database } from '../database/index.js';
+import { atStart, Database } from '../database/index.js';
 import { RedisService } from '../redis/index.js';
 import { Bell } from './bell.js';
 import { ChangeLog } from './change-log.js';
@@ -54,7 +54,7 @@ export class Membership implements OnModuleInit, BeforeApplicationShutdown {
 
   async onModuleInit(): Promise<void> {
     const { leaseMs } = this.database;
-    await this.follower.poll();
+    await atStart(() => this.follower.poll());
     await this.redis.onModuleInit();
     this.bell.redial();
     if (this.redis.client?.status === 'ready') {

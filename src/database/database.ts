@@ -1,6 +1,7 @@
 import { Logger, type OnApplicationShutdown } from '@nestjs/common';
 import { digest } from '../common/index.js';
 import type { DatabaseLocation } from '../config/index.js';
+import { atStart } from './at-start.js';
 import type { Connections } from './connections.js';
 import { DIALECTS, type Dialect } from './dialect.js';
 import { migrate, type Migration } from './migrate.js';
@@ -40,8 +41,8 @@ export class Database implements OnApplicationShutdown {
     for (const name of ran) database.logger.log(`Ran the migration ${name}`);
     const nameOf = (Each: Migration) => new Each().name ?? Each.name;
     database.ranModuleMigrations = migrations.some((each) => ran.includes(nameOf(each)));
-    await database.readClock();
-    if (location.engine === 'mysql') await database.warnIfUnsynced();
+    await atStart(() => database.readClock());
+    if (location.engine === 'mysql') await atStart(() => database.warnIfUnsynced());
     return database;
   }
 

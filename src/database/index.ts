@@ -1,3 +1,4 @@
+export * from './at-start.js';
 export * from './connections.js';
 export { modulesOptions, READS } from './data-sources.js';
 export * from './database.js';

@@ -1,4 +1,4 @@
-import { sql, type Database, type Sql } from '../database/index.js';
+import { atStart, sql, type Database, type Sql } from '../database/index.js';
 import { mentioned } from './statements.js';
 
 export interface Schema {
@@ -16,7 +16,7 @@ const CATALOGUES: Record<'mysql' | 'sqlite', Catalogue> = {
       FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE()
       AND NOT (update_rule IN ('RESTRICT', 'NO ACTION') AND delete_rule IN ('RESTRICT', 'NO ACTION'))`,
     triggers: sql`SELECT event_object_table AS name, action_statement AS text
-      FROM information_schema.triggers WHERE trigger_schema = DATABASE()`,
+      FROM information_schema.triggers WHERE event_object_schema = DATABASE()`,
     views: sql`SELECT table_name AS name, view_definition AS text
       FROM information_schema.views WHERE table_schema = DATABASE()`,
   },
@@ -33,7 +33,8 @@ const CATALOGUES: Record<'mysql' | 'sqlite', Catalogue> = {
 /** Asks the database, since migrations can add cascades and triggers that no entity declares. */
 export async function readSchema({ control, location }: Database): Promise<Schema> {
   const catalogue = CATALOGUES[location.engine];
-  const rowsOf = (query: Sql) => control.read<{ name: string; text?: string | null }>(query);
+  const rowsOf = (query: Sql) =>
+    atStart(() => control.read<{ name: string; text?: string | null }>(query));
   const tables = (await rowsOf(catalogue.tables)).map(({ name }) => name.toLowerCase());
   const reach = new Map(tables.map((table) => [table, new Set([table])]));
 

@@ -42,6 +42,22 @@ for (const stack of serverStacks) {
     });
     afterAll(() => Promise.all([a.kill(), b.kill()]));
 
+    it('starts though each of its first reads fails once', async () => {
+      const own = await startProxy(env.DATABASE_URL);
+      const reads = [
+        /lease_ms, deployment/,
+        /@@log_bin/,
+        /ORDER BY revision/,
+        /\.triggers/,
+        /AS kind/,
+      ];
+      const dropped = reads.map((read) => own.dropReply(read));
+      const [late] = await startPeers({ ...env, DATABASE_URL: own.url });
+      await Promise.all(dropped);
+      expect((await readCounter(late, 'absent')).status).toBe(404);
+      await late.stop();
+    });
+
     it('does not keep a loaded value that a write overtook', async () => {
       await sql(
         env.DATABASE_URL,

@@ -39,8 +39,8 @@ for (const stack of servers) {
     });
     beforeEach(() => restock(a));
 
-    // A whole packet, which the service's own batched COMMIT is not.
-    const BARE_COMMIT = /^[^]{5}COMMIT$/;
+    // A whole packet, which the service's own batched COMMIT is not. MySQL's header is longer.
+    const BARE_COMMIT = /^[^]{5,7}COMMIT$/;
 
     it('gives up the clock if its instance stalls', async () => {
       const gate = proxy.holdRequest(BARE_COMMIT);
