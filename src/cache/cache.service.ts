@@ -54,6 +54,11 @@ export class CacheService {
     this.memory.set(query.key, this.entryOf(query, value, stamp, Date.now()));
   }
 
+  /** Write-through for a value that is worth its memory only if someone has read it. */
+  replace<Value>(query: Query<Value>, value: Value, stamp: Stamp): void {
+    if (this.memory.has(query.key)) this.put(query, value, stamp);
+  }
+
   private async fetch<Value>(query: Query<Value>): Promise<Read<Value>> {
     if (!this.membership.leased) await this.follower.poll();
     const needed = this.follower.applied.revision;

@@ -36,6 +36,11 @@ export class MemoryLevel {
     return this.values.size + this.absences.size;
   }
 
+  /** Even if it is stale. */
+  has(key: string): boolean {
+    return this.values.has(key);
+  }
+
   get(key: string, now: number): Entry<unknown> | undefined {
     const entry = this.values.get(key) ?? this.absences.get(key);
     if (!entry || entry.expiresAt <= now) return undefined;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { Database, sql, type Sql } from '../database/index.js';
 import { decodeTags, encodeTags, type Stamp, type Tag } from './tags.js';
@@ -24,7 +25,10 @@ interface PageRow {
 }
 
 const PAGE_ENTRIES = 500;
-const PRUNE_ENTRIES = 5000;
+const PRUNE_ENTRIES = 200;
+const PRUNE_PAUSE_MS = 15;
+/** Bounds what a shutdown waits for. */
+const PRUNE_STEPS = 100;
 const KEPT_ENTRIES = 20_000;
 const REPLAYED_ENTRIES = 10_000;
 
@@ -70,14 +74,19 @@ export class ChangeLog {
     return first;
   }
 
+  /** In small steps: a large DELETE would show in the latency of writes. */
   async prune(): Promise<void> {
-    const [log] = await this.database.control.read<{ oldest: number; newest: number }>(
-      sql`SELECT (SELECT MIN(revision) FROM change_log) AS oldest, (SELECT MAX(revision) FROM change_log) AS newest`,
-    );
-    if (!log || log.newest - log.oldest <= KEPT_ENTRIES) return;
-    const below = Math.min(log.newest - KEPT_ENTRIES, log.oldest + PRUNE_ENTRIES);
-    await this.database.writes.transaction((transaction) =>
-      transaction.commit([sql`DELETE FROM change_log WHERE revision < ${below}`]),
-    );
+    for (let step = 0; step < PRUNE_STEPS; step++) {
+      const [log] = await this.database.control.read<{ oldest: number; newest: number }>(
+        sql`SELECT (SELECT MIN(revision) FROM change_log) AS oldest, (SELECT MAX(revision) FROM change_log) AS newest`,
+      );
+      if (!log || log.newest - log.oldest < KEPT_ENTRIES + PRUNE_ENTRIES) return;
+      await this.database.writes.transaction((transaction) =>
+        transaction.commit([
+          sql`DELETE FROM change_log WHERE revision < ${log.oldest + PRUNE_ENTRIES}`,
+        ]),
+      );
+      await sleep(PRUNE_PAUSE_MS);
+    }
   }
 }

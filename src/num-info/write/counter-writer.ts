@@ -97,7 +97,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     for (const { after } of changes) {
       if (!after) continue;
       this.cache.put(this.queries.one(after.info_key), after, stamp);
-      this.cache.put(this.queries.one(after.id), after, stamp);
+      this.cache.replace(this.queries.one(after.id), after, stamp);
     }
   }
 }
