@@ -21,6 +21,8 @@ export function connect(location: RedisLocation): RedisClient {
     disconnectTimeout: 100,
     autoResendUnfulfilledCommands: false,
     maxRetriesPerRequest: 0,
+    // ioredis leaves the failure of its own SUBSCRIBE unhandled, which would end the process.
+    autoResubscribe: false,
   } satisfies RedisOptions;
 
   if (topology === 'cluster') {
@@ -53,5 +55,7 @@ export function connect(location: RedisLocation): RedisClient {
     sentinelCommandTimeout: COMMAND_TIMEOUT_MS,
     sentinelRetryStrategy: retryDelayMs,
     failoverDetector: true,
+    // The detector would resubscribe in that way. It is made afresh whenever the master is lost.
+    sentinelReconnectStrategy: () => null,
   });
 }

@@ -101,6 +101,17 @@ describeWith('mariadb', 'redis')('Redis', () => {
   describe('in other forms', () => {
     afterEach(() => Promise.all(peers.map((peer) => peer.kill())));
 
+    it('may fail again while the bell subscribes anew', async () => {
+      const wire = await startProxy((await startRedis()).url);
+      const [a] = await startPeers({ DATABASE_URL: await createDatabase(), REDIS_URL: wire.url });
+      wire.cut();
+      wire.restore();
+      await wire.dropReply(/subscribe/i);
+      await wire.dropReply(/subscribe/i);
+      await untilLeased(a);
+      expect(a.running).toBe(true);
+    }, 30_000);
+
     it('may be down when the service starts', async () => {
       const redis = await startRedis();
       await redis.kill();

@@ -108,8 +108,14 @@ export async function startWorld({ engine, entry, withEdge }: WorldOptions = {})
     neighbour,
     front,
     async recovered() {
-      await Promise.all([main, neighbour].map(leased));
-      if (front) await warmEdge(front.edge, '/v1/num-infos/sum?prefix=unwritten:');
+      try {
+        await Promise.all([main, neighbour].map(leased));
+        if (front) await warmEdge(front.edge, '/v1/num-infos/sum?prefix=unwritten:');
+      } catch (cause) {
+        const instances = [...main.nodes, ...neighbour.nodes].map((node) => node.instance);
+        const dead = [...instances, front?.edge].find((each) => each && !each.running);
+        throw dead ? new Error(`A process ended by itself:\n${dead.output}`, { cause }) : cause;
+      }
     },
   };
 }
