@@ -15,12 +15,10 @@ const ABSENCE_TTL_MS = 30_000;
 const TTL_JITTER = 0.1;
 const REFRESH_SHARE = 0.8;
 
-/** A finished load, whose value is right for every read that needs no more than `asOf`. */
-type Landing = Read<unknown>;
-
 interface Flight {
   began: Stamp;
-  landing: Promise<Landing>;
+  /** Its value is right for every read that needs no more than its `asOf`. */
+  landing: Promise<Read<unknown>>;
 }
 
 /** Reads through memory, Redis and the database, and never returns a stale value. */
@@ -112,7 +110,7 @@ export class CacheService {
     return flight;
   }
 
-  private async load(query: Query<unknown>, outlive: number): Promise<Landing> {
+  private async load(query: Query<unknown>, outlive: number): Promise<Read<unknown>> {
     const shared = await this.redis.get(query);
     const { applied: asOf, history } = this.follower;
     const now = Date.now();
