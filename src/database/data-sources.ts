@@ -7,7 +7,8 @@ import {
 } from 'typeorm';
 import type { DatabaseLocation } from '../config/index.js';
 import { LOCK_WAIT_SECONDS } from './connections.js';
-import { createPool, poolOptions, sever } from './mysql.js';
+import { createPool, sever } from './mysql.js';
+import { poolOptions } from './pool-options.js';
 import { prepareHandle } from './sqlite.js';
 
 /** The name of the read-only data source, whose connections no writer uses. */

@@ -1,4 +1,3 @@
-import { connect } from 'node:net';
 import mysql, { type Pool, type PoolConnection, type PoolOptions, type QueryError } from 'mysql2';
 import { withDeadline } from '../common/index.js';
 import type { MysqlLocation } from '../config/index.js';
@@ -12,6 +11,7 @@ import {
   type Results,
   type Transaction,
 } from './connections.js';
+import { poolOptions } from './pool-options.js';
 import { sql, type Sql } from './sql.js';
 
 /** The server drops a session that idles in a transaction, or a frozen instance keeps its locks. */
@@ -23,28 +23,6 @@ const COMMIT = [sql`COMMIT`, ALLOW_IDLING];
 const ROLLBACK = [sql`ROLLBACK`, ALLOW_IDLING];
 
 type Isolation = 'READ COMMITTED' | 'REPEATABLE READ';
-
-/** mysql2 gives TLS no name for an IP address, and Node then checks for "localhost" unless told. */
-const socketNamed = (host: string, port: number) => () =>
-  Object.assign(connect({ host, port, noDelay: true, keepAlive: true }), { _host: host });
-
-export function poolOptions(location: MysqlLocation) {
-  const { host, port, user, password, database, tls, allowPublicKeyRetrieval } = location;
-  return {
-    host,
-    port,
-    user,
-    password,
-    database,
-    ssl: tls && { ...tls, verifyIdentity: true },
-    stream: tls && socketNamed(host, port),
-    allowPublicKeyRetrieval,
-    charset: 'utf8mb4_general_ci',
-    connectTimeout: READ_DEADLINE_MS,
-    queueLimit: 1000,
-    trace: false,
-  } satisfies PoolOptions;
-}
 
 /** A pool whose sessions behave the same whatever the server's defaults are. */
 export function createPool(

@@ -5,6 +5,7 @@ export * from './bypass.js';
 export * from './etags.js';
 export * from './event-stream.js';
 export * from './http.module.js';
+export * from './idempotency-key.js';
 export * from './json.js';
 export * from './operation.js';
 export * from './outbox.js';

@@ -10,6 +10,7 @@ import {
   refuseBody,
   refuseFilters,
   streamEvents,
+  idempotencyKeyOf,
 } from '../http/index.js';
 import { idOf, keyOf } from './keys.js';
 import { NumInfo } from './num-info.entity.js';
@@ -23,7 +24,7 @@ import { GuestIncrements } from './rest/guest-increments.js';
 import { BASE_PATH, writeResponse } from './rest/write-response.js';
 import { CounterItems, CounterPage, CounterRank, CountersDeleted, CounterSum } from './results.js';
 import { commands, type Command } from './write/commands.js';
-import { conditionsOf, idempotencyKeyOf } from './write/headers.js';
+import { conditionsOf } from './write/headers.js';
 import * as dto from './write/write.dto.js';
 
 /** Bodies and queries go on as they came: `commands` and `CounterQueries` validate them. */

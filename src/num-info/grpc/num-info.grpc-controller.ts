@@ -14,12 +14,12 @@ import {
   type Call,
   type StreamCall,
 } from '../../grpc/index.js';
+import { idempotencyKeyOf } from '../../http/index.js';
 import type { Counter } from '../num-info.entity.js';
 import { NumInfoService } from '../num-info.service.js';
 import { CounterQueries } from '../read/counter-queries.js';
 import { CounterWatcher } from '../read/counter-watcher.js';
 import { commands, type Command } from '../write/commands.js';
-import { idempotencyKeyOf } from '../write/headers.js';
 import type { Outcome } from '../write/outcome.js';
 import {
   counterMessage,

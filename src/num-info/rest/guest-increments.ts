@@ -3,10 +3,10 @@ import type { FastifyReply } from 'fastify';
 import { Access, type Guest } from '../../access/index.js';
 import { Problem } from '../../common/index.js';
 import { Settings } from '../../config/index.js';
+import { idempotencyKeyOf } from '../../http/index.js';
 import { CallerLimit, enforce, Limiter } from '../../limits/index.js';
 import { NumInfoService } from '../num-info.service.js';
 import type { Command } from '../write/commands.js';
-import { idempotencyKeyOf } from '../write/headers.js';
 import type { Outcome } from '../write/outcome.js';
 
 /** The one write that needs no key: adding 1 to a counter that exists. */

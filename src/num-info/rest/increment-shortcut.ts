@@ -3,11 +3,19 @@ import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import { LRUCache } from 'lru-cache';
 import type { Scope } from '../../config/index.js';
-import { Bypass, jsonViewOf, parseBody, send, sendProblem, unescaped } from '../../http/index.js';
+import {
+  Bypass,
+  jsonViewOf,
+  parseBody,
+  send,
+  sendProblem,
+  unescaped,
+  idempotencyKeyOf,
+} from '../../http/index.js';
 import { NumInfoController } from '../num-info.controller.js';
 import { NumInfoService } from '../num-info.service.js';
 import { incrementBy } from '../write/commands.js';
-import { conditionsOf, idempotencyKeyOf } from '../write/headers.js';
+import { conditionsOf } from '../write/headers.js';
 import { BASE_PATH, writeResponse } from './write-response.js';
 
 const PATH = new RegExp(`^${BASE_PATH}/key/([^/?#]+)/increment(?:\\?int64=(string))?$`);

@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders } from 'node:http';
 import { parseEtags } from '../../http/index.js';
 import type { VersionConditions } from './commands.js';
@@ -9,13 +8,4 @@ export function conditionsOf(headers: IncomingHttpHeaders): VersionConditions {
     if_match: match === undefined ? undefined : parseEtags(match, 'strong'),
     if_none_match: noneMatch === undefined ? undefined : parseEtags(noneMatch, 'weak'),
   };
-}
-
-/** The IETF draft writes the key in quotes, and most clients without. */
-export function idempotencyKeyOf(headers: IncomingHttpHeaders): string | undefined {
-  const key = (headers['idempotency-key'] as string | undefined)?.replace(/^"(.*)"$/, '$1');
-  if (key === undefined) return undefined;
-  // Node reads headers as Latin-1, in which many bytes of UTF-8 are control characters.
-  const bytes = Buffer.from(key, 'latin1');
-  return isUtf8(bytes) ? bytes.toString() : key;
 }
