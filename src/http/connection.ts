@@ -4,7 +4,7 @@ import type { Listener } from './lobby.js';
 
 const MAX_PIPELINED = 1000;
 /** A client that has only stopped sending looks like one that has left, so neither is kept long. */
-const HALF_OPEN_MS = 1000;
+const HALF_OPEN_MS = { read: 500, write: 1000 };
 
 export const isRead = ({ method }: IncomingMessage) => method === 'GET' || method === 'HEAD';
 
@@ -41,7 +41,9 @@ export function inOrder(serve: Listener, refuse: Listener): Listener {
 export function answerHalfClosed(server: Server): void {
   Object.assign(server, { httpAllowHalfOpen: true }).on('connection', (socket: Socket) => {
     socket.once('end', () => {
-      if (responseOn(socket)) setTimeout(() => socket.end(), HALF_OPEN_MS).unref();
+      const request = responseOn(socket)?.req;
+      if (!request) return;
+      setTimeout(() => socket.end(), HALF_OPEN_MS[isRead(request) ? 'read' : 'write']).unref();
     });
   });
 }
