@@ -7,6 +7,7 @@ export * from './event-stream.js';
 export * from './http.module.js';
 export * from './idempotency-key.js';
 export * from './json.js';
+export { lobby, Queue, READ_REFUSED, WRITE_REFUSED } from './lobby.js';
 export * from './operation.js';
 export * from './outbox.js';
 export { problemResponse, sendProblem } from './problems.js';

@@ -1,8 +1,8 @@
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { jest } from '@jest/globals';
-import { Lobby } from './lobby.js';
+import { Lobby, Queue } from './lobby.js';
 
-let clock, served, refused, lobby;
+let clock, served, refused, lobby, enter;
 
 function spend(ms) {
   clock.wallMs += ms;
@@ -13,7 +13,7 @@ function spend(ms) {
 function arrive(count, { costMs = 5, url = '/v1/num-infos', destroyed = false } = {}) {
   return Array.from({ length: count }, () => {
     const req = { url, costMs, socket: { destroyed } };
-    lobby.enter(req, { req });
+    enter(req, { req });
     return req;
   });
 }
@@ -42,7 +42,8 @@ beforeEach(() => {
     served.push(request);
     void Promise.resolve().then(() => spend(request.costMs));
   };
-  lobby = new Lobby(serve, (request) => refused.push(request));
+  lobby = new Lobby();
+  enter = lobby.admitting(serve, (request) => refused.push(request));
 });
 afterEach(() => jest.restoreAllMocks());
 
@@ -117,4 +118,20 @@ it('takes in waiting connections before it serves', async () => {
   await endOfTurn();
   expect(served).toEqual([]);
   await until(() => served.length === 1);
+});
+
+it('sheds each queue by itself, and gives the queues slices in turn', async () => {
+  const [flood, calls] = [new Queue(), { started: 0, refused: 0 }];
+  const start = () => (calls.started++, spend(5));
+  for (let sent = 0; sent < 20_000; sent++) {
+    lobby.enqueue(flood, { start, refuse: () => calls.refused++ });
+  }
+  await endOfTurn();
+  expect(calls).toEqual({ started: 2, refused: 20_000 - 256 });
+
+  const requests = arrive(300, { costMs: 0 });
+  await endOfTurn();
+  expect(served).toEqual(requests);
+  expect(calls.started).toBe(4);
+  await until(() => calls.started === 256);
 });

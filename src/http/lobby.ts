@@ -1,10 +1,17 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Problem } from '../common/index.js';
 
 export type Listener = (request: IncomingMessage, response: ServerResponse) => void;
 
+/** A request of any transport. Exactly one of the two is called. */
+export interface Job {
+  start(): void;
+  refuse(): void;
+}
+
 /** How long requests are started before timers, the database and new connections get a turn. */
 const SLICE_MS = 10;
-/** This many may always wait, so this many clients are never refused. */
+/** This many may always wait in a queue, so this many clients are never refused. */
 const PLACES = 256;
 /** A burst may take more places, until it has waited this long or has grown this large. */
 const BURST_CPU_MS = 1500;
@@ -15,10 +22,51 @@ const CALM_MS = 1000;
 /** Probes, scrapes and the edge's lease are cheap, and matter most in an overload. */
 const URGENT = /^\/(health\/|metrics|v1\/edge\/)/;
 
+export const READ_REFUSED = new Problem(
+  'unavailable',
+  'This instance is overloaded. Retry shortly.',
+);
+export const WRITE_REFUSED = new Problem(
+  'not_applied',
+  'This instance is overloaded; nothing was changed. Retry shortly.',
+);
+
 /** Unlike the wall clock, it stands still while the process is frozen or waits for a core. */
 function cpuMs(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
+}
+
+/** The requests of one kind that wait. Each kind is shed by itself. */
+export class Queue {
+  private readonly waiting: { job: Job; sinceCpuMs: number }[] = [];
+  private overloadEndMs = 0;
+
+  get isEmpty(): boolean {
+    return this.waiting.length === 0;
+  }
+
+  add(job: Job): void {
+    if (this.waiting.length >= PLACES && performance.now() < this.overloadEndMs) this.refuse([job]);
+    else this.waiting.push({ job, sinceCpuMs: cpuMs() });
+  }
+
+  startNext(): void {
+    this.waiting.shift()?.job.start();
+  }
+
+  shedExcess(): void {
+    const { waiting } = this;
+    if (!waiting[0] || waiting.length <= PLACES) return;
+    if (waiting.length > BURST_PLACES || cpuMs() - waiting[0].sinceCpuMs > BURST_CPU_MS) {
+      this.refuse(waiting.splice(PLACES).map(({ job }) => job));
+    }
+  }
+
+  private refuse(jobs: Job[]): void {
+    for (const job of jobs) job.refuse();
+    this.overloadEndMs = performance.now() + CALM_MS;
+  }
 }
 
 /**
@@ -26,30 +74,34 @@ function cpuMs(): number {
  * counted nor refused, and each turn of the event loop would grow until leases lapsed.
  */
 export class Lobby {
-  private readonly waiting: { response: ServerResponse; sinceCpuMs: number }[] = [];
+  /** The queues that hold requests, in the order in which they get a slice. */
+  private readonly queues = new Set<Queue>();
   /** 0 while idle. */
   private sliceEndMs = 0;
-  private overloadEndMs = 0;
   private accepting = false;
+  private lastServed?: Queue;
 
-  constructor(
-    private readonly serve: Listener,
-    private readonly refuse: Listener,
-  ) {}
+  /** Gives HTTP requests a queue, which they skip while the slice lasts. */
+  admitting(serve: Listener, refuse: Listener): Listener {
+    const queue = new Queue();
+    return (request, response) => {
+      if ((this.hasTime() && queue.isEmpty) || URGENT.test(request.url ?? '')) {
+        serve(request, response);
+        return;
+      }
+      this.enqueue(queue, {
+        start() {
+          if (!request.socket.destroyed) serve(request, response);
+        },
+        refuse: () => refuse(request, response),
+      });
+    };
+  }
 
-  enter(request: IncomingMessage, response: ServerResponse): void {
-    const nowMs = performance.now();
-    if (this.sliceEndMs === 0) {
-      this.sliceEndMs = nowMs + SLICE_MS;
-      setImmediate(this.endTurn);
-    }
-    if ((nowMs < this.sliceEndMs && this.waiting.length === 0) || URGENT.test(request.url ?? '')) {
-      this.serve(request, response);
-    } else if (this.waiting.length >= PLACES && nowMs < this.overloadEndMs) {
-      this.turnAway([response]);
-    } else {
-      this.waiting.push({ response, sinceCpuMs: cpuMs() });
-    }
+  enqueue(queue: Queue, job: Job): void {
+    if (this.sliceEndMs === 0) this.wake();
+    this.queues.add(queue);
+    queue.add(job);
   }
 
   /** Node accepts one connection a turn, so turns stay short while more may be waiting. */
@@ -57,15 +109,25 @@ export class Lobby {
     this.accepting = true;
   }
 
+  private hasTime(): boolean {
+    if (this.sliceEndMs !== 0) return performance.now() < this.sliceEndMs;
+    this.wake();
+    return true;
+  }
+
+  private wake(): void {
+    this.sliceEndMs = performance.now() + SLICE_MS;
+    setImmediate(this.endTurn);
+  }
+
   private readonly endTurn = (): void => {
-    const { accepting, waiting } = this;
+    const { accepting, queues, lastServed } = this;
     this.accepting = false;
     if (accepting && performance.now() < this.sliceEndMs + SLICE_MS) {
       setImmediate(this.endTurn);
-    } else if (waiting[0]) {
-      if (waiting.length > BURST_PLACES || cpuMs() - waiting[0].sinceCpuMs > BURST_CPU_MS) {
-        this.turnAway(waiting.splice(PLACES).map(({ response }) => response));
-      }
+    } else if (queues.size > 0) {
+      for (const queue of queues) queue.shedExcess();
+      if (lastServed && queues.delete(lastServed)) queues.add(lastServed);
       this.sliceEndMs = performance.now() + SLICE_MS;
       this.serveNext();
     } else {
@@ -74,18 +136,18 @@ export class Lobby {
   };
 
   private readonly serveNext = (): void => {
-    const next = performance.now() < this.sliceEndMs && this.waiting.shift()?.response;
-    if (!next) {
+    const [queue] = this.queues;
+    if (!queue || performance.now() >= this.sliceEndMs) {
       setImmediate(this.endTurn);
       return;
     }
-    if (!next.req.socket.destroyed) this.serve(next.req, next);
+    this.lastServed = queue;
+    queue.startNext();
+    if (queue.isEmpty) this.queues.delete(queue);
     // Nest does its work in promises. They run before this, and so count against the slice.
     queueMicrotask(() => process.nextTick(this.serveNext));
   };
-
-  private turnAway(responses: ServerResponse[]): void {
-    for (const response of responses) this.refuse(response.req, response);
-    if (responses.length > 0) this.overloadEndMs = performance.now() + CALM_MS;
-  }
 }
+
+/** All transports share one event loop. */
+export const lobby = new Lobby();

@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import { createServer, ServerResponse, type IncomingMessage, type Server } from 'node:http';
 import { Server as TcpServer } from 'node:net';
-import { Problem } from '../common/index.js';
 import { metrics } from '../metrics/index.js';
 import { answerHalfClosed, inOrder, isRead } from './connection.js';
-import { Lobby, type Listener } from './lobby.js';
+import { lobby, READ_REFUSED, WRITE_REFUSED, type Listener } from './lobby.js';
 import { sendProblem } from './problems.js';
 
 const OPTIONS = {
@@ -20,12 +19,6 @@ const MAX_CONNECTIONS = 20_000;
 const QUIET_MS = 1000;
 /** By then every write has ended, so only a stalled client is cut off. */
 const DRAIN_DEADLINE_MS = 11_000;
-
-const READ_REFUSED = new Problem('unavailable', 'This instance is overloaded. Retry shortly.');
-const WRITE_REFUSED = new Problem(
-  'not_applied',
-  'This instance is overloaded; nothing was changed. Retry shortly.',
-);
 
 function refuse(request: IncomingMessage, response: ServerResponse): void {
   metrics.sheds.cpu++;
@@ -45,9 +38,8 @@ class PartingResponse extends ServerResponse {
 
 /** A server that sheds what it cannot serve in time. */
 export function createHttpServer(serve: Listener): Server {
-  const lobby = new Lobby(serve, refuse);
   const options = { ...OPTIONS, ServerResponse: PartingResponse as typeof ServerResponse };
-  const server = createServer(options, inOrder(lobby.enter.bind(lobby), refuse));
+  const server = createServer(options, inOrder(lobby.admitting(serve, refuse), refuse));
   answerHalfClosed(server);
   server.maxConnections = MAX_CONNECTIONS;
   return server
