@@ -3,15 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { Problem } from '../common/index.js';
 import { isLoopback, SCOPES, Settings, type Scope } from '../config/index.js';
 import { Guest } from './guest.js';
-
-/** Request headers, or their counterparts in another transport. */
-export interface Credentials {
-  authorization?: string;
-  host?: string;
-  origin?: string;
-  'sec-fetch-site'?: string;
-  'sec-fetch-mode'?: string;
-}
+import { signOfRemote, type Credentials, type Sender } from './sender.js';
 
 export interface Caller {
   /** Names the API key without revealing it. Absent when no key was needed. */
@@ -52,14 +44,15 @@ export class Access {
    * Returns the caller, or the problem to answer with. Only on a public route can that be a guest,
    * whom the route must then confine.
    */
-  check(credentials: Credentials, needed: Scope, isPublic = false): Caller | Problem {
+  check(sender: Sender, needed: Scope, isPublic = false): Caller | Problem {
     const anonymous = isPublic ? this.guests[needed] : undefined;
     if (this.keys.length === 0) {
-      const objection = this.objectionTo(credentials);
+      const objection = this.objectionTo(sender);
       return objection ? (anonymous ?? new Problem('forbidden', objection)) : LOCAL_USER;
     }
-    if (anonymous && credentials.authorization === undefined) return anonymous;
-    const caller = this.ownerOf(credentials.authorization);
+    const { authorization } = sender.headers;
+    if (anonymous && authorization === undefined) return anonymous;
+    const caller = this.ownerOf(authorization);
     if (!caller) {
       return new Problem(
         'unauthorized',
@@ -74,9 +67,9 @@ export class Access {
     return new Problem('forbidden', `This needs a key of scope ${needed}, not ${caller.scope}.`);
   }
 
-  /** Whether the sender of these credentials may read the counter with this key. */
-  mayRead(credentials: Credentials, key: string): boolean {
-    const reader = this.check(credentials, 'read', true);
+  /** Whether the sender may read the counter with this key. */
+  mayRead(sender: Sender, key: string): boolean {
+    const reader = this.check(sender, 'read', true);
     return !(reader instanceof Problem) && (reader.guest?.covers(key) ?? true);
   }
 
@@ -89,8 +82,12 @@ export class Access {
   }
 
   /** A web page can reach loopback too: directly (Origin shows it) or by DNS rebinding (Host). */
-  private objectionTo(credentials: Credentials): string | undefined {
-    const { host, origin } = credentials;
+  private objectionTo(sender: Sender): string | undefined {
+    const sign = signOfRemote(sender);
+    if (sign) {
+      return `Without API_KEYS, only local callers are served, and this request ${sign}. Set API_KEYS.`;
+    }
+    const { host, origin } = sender.headers;
     if (host !== undefined && host !== this.lastLocalHost) {
       const name = URL.parse(`http://${host}`)?.hostname.replace(/^\[|\]$/g, '') ?? '';
       if (!isLoopback(name)) {
@@ -98,7 +95,7 @@ export class Access {
       }
       this.lastLocalHost = host;
     }
-    if (origin === undefined ? isEmbedded(credentials) : !this.trusts(origin, host)) {
+    if (origin === undefined ? isEmbedded(sender.headers) : !this.trusts(origin, host)) {
       return 'Without API_KEYS, a page from another Origin is refused unless CORS_ORIGINS names it.';
     }
     return undefined;

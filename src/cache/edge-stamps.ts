@@ -18,6 +18,15 @@ export const JUDGED_HEADERS: Record<keyof Credentials, true> = {
   origin: true,
   'sec-fetch-site': true,
   'sec-fetch-mode': true,
+  forwarded: true,
+  via: true,
+  'x-forwarded-for': true,
+  'x-forwarded-host': true,
+  'x-forwarded-proto': true,
+  'x-real-ip': true,
+  'x-client-ip': true,
+  'true-client-ip': true,
+  'cf-connecting-ip': true,
 };
 
 /** These may differ between instances, and change no answer. Any other setting may. */

@@ -40,7 +40,7 @@ export class Shortcut {
 
   /** Returns whether nothing but the URL and our access check decides this route's answer. */
   learn(url: string, { query, view }: CachedRoute, context: ExecutionContext): boolean {
-    const scope = this.bypass.scopeOf(context);
+    const scope = this.bypass.scopeOf(context, 1);
     if (scope) this.routes.set(url, { query, view, scope, isPublic: isPublicRoute(context) });
     return scope !== undefined;
   }

@@ -23,7 +23,7 @@ export class AccessGuard implements CanActivate {
     const scope = neededScope(context);
     if (scope === 'none') return true;
     const request = context.getArgByIndex<AdmittedRequest>(0);
-    const verdict = this.access.check(request.headers, scope, isPublicRoute(context));
+    const verdict = this.access.check(request.raw, scope, isPublicRoute(context));
     if (verdict instanceof Problem) throw verdict;
     request.caller = verdict;
     return true;

@@ -52,22 +52,24 @@ export class Bypass {
   }
 
   /**
-   * The scope that this route needs, if our access check is all that stands before its handler
-   * and its one interceptor.
+   * The scope that this route needs, if our access check is all that stands before its handler,
+   * apart from as many interceptors as the shortcut stands in for.
    */
-  scopeOf(context: ExecutionContext): Scope | undefined {
+  scopeOf(context: ExecutionContext, replaced = 0): Scope | undefined {
     const enhancers = [context.getHandler(), context.getClass()].flatMap((target) =>
       ENHANCERS.flatMap((kind) => (Reflect.getMetadata(kind, target) ?? []) as unknown[]),
     );
     const scope = neededScope(context);
-    return enhancers.length <= 1 && scope !== 'none' && this.isPlainApp() ? scope : undefined;
+    const isPlain = enhancers.length === replaced && this.isPlainApp();
+    return isPlain && scope !== 'none' ? scope : undefined;
   }
 
   /** Anything but a plain yes is left to the full path. */
-  admit({ headers }: IncomingMessage, scope: Scope, isPublic = false): Caller | undefined {
+  admit(request: IncomingMessage, scope: Scope, isPublic = false): Caller | undefined {
+    const { headers } = request;
     // An application that sets no CORS_ORIGINS may have its own CORS in Fastify.
     if (headers.origin !== undefined && this.settings.corsOrigins.length === 0) return undefined;
-    const verdict = this.access.check(headers, scope, isPublic);
+    const verdict = this.access.check(request, scope, isPublic);
     return verdict instanceof Problem ? undefined : verdict;
   }
 

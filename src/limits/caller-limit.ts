@@ -1,7 +1,7 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { Access, type Credentials } from '../access/index.js';
+import { Access, type Sender } from '../access/index.js';
 import { Problem } from '../common/index.js';
 import { Settings } from '../config/index.js';
 import { ClientAddress } from './client-address.js';
@@ -22,17 +22,17 @@ export class CallerLimit implements OnModuleInit {
   ) {}
 
   /** Counts a call that is not HTTP, and throws `rate_limited` past the limit. */
-  async admit(credentials: Credentials, peer: string, forwardedFor?: string): Promise<void> {
+  async admit(sender: Sender): Promise<void> {
     const rate = this.settings.rateLimit;
     if (!rate) return;
-    const client = this.keyOf(credentials) ?? this.addresses.behind(peer, forwardedFor);
+    const client = this.keyOf(sender) ?? this.addresses.of(sender);
     const allowance = await this.limiter.count(FAMILY, client, rate);
     if (!allowance.allowed) throw rateLimited(allowance);
   }
 
   /** The name of the request's API key if that is valid, or else its address. */
   clientOf({ raw }: FastifyRequest): string {
-    return this.keyOf(raw.headers) ?? this.addresses.of(raw);
+    return this.keyOf(raw) ?? this.addresses.of(raw);
   }
 
   /** A hook, since a guard would miss wrong keys, unknown paths and bodies that do not parse. */
@@ -46,8 +46,8 @@ export class CallerLimit implements OnModuleInit {
     });
   }
 
-  private keyOf(credentials: Credentials): string | undefined {
-    const verdict = this.access.check(credentials, 'read');
+  private keyOf(sender: Sender): string | undefined {
+    const verdict = this.access.check(sender, 'read');
     return verdict instanceof Problem ? undefined : verdict.key;
   }
 }

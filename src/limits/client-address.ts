@@ -3,6 +3,7 @@ import { isIP } from 'node:net';
 import proxyAddr from '@fastify/proxy-addr';
 import { Injectable } from '@nestjs/common';
 import ipaddr from 'ipaddr.js';
+import type { Sender } from '../access/index.js';
 import { Settings } from '../config/index.js';
 
 /** Says who a request is from, as limits count it: an IPv4 address or an IPv6 /64. */
@@ -10,11 +11,11 @@ import { Settings } from '../config/index.js';
 export class ClientAddress {
   constructor(private readonly settings: Settings) {}
 
-  of({ socket, headers }: IncomingMessage): string {
+  of({ socket, headers }: Sender): string {
     return this.behind(socket.remoteAddress ?? '', headers['x-forwarded-for']?.toString());
   }
 
-  /** For other transports. The peer may carry a port, as gRPC gives it. */
+  /** Any address may carry a port. */
   behind(peer: string, forwardedFor?: string): string {
     const { trustProxy } = this.settings;
     if (!trustProxy || !forwardedFor) return networkOf(peer);

@@ -32,9 +32,7 @@ export class GuestIncrements {
       idempotencyKeyOf(request.headers),
       'guest',
     );
-    return this.access.mayRead(request.headers, info_key)
-      ? outcome
-      : withoutValue(outcome, info_key);
+    return this.access.mayRead(request.raw, info_key) ? outcome : withoutValue(outcome, info_key);
   }
 }
 

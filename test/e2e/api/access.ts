@@ -61,6 +61,10 @@ export function access() {
     { origin: 'http://127.0.0.1:1' },
     { origin: 'null' },
     { host: 'elsewhere.example' },
+    { 'x-forwarded-for': '127.0.0.1' },
+    { 'x-real-ip': '192.0.2.1' },
+    { forwarded: 'for=192.0.2.1' },
+    { via: '1.1 proxy' },
     { host: 'localhost.elsewhere.example', origin: 'http://localhost.elsewhere.example' },
   ])('with no keys, refuses a request that carries %j', async (headers) => {
     await create('a');

@@ -1,4 +1,5 @@
 import { Redis } from 'ioredis';
+import { FORWARDING_HEADERS } from '../../../src/access/index.js';
 import {
   defer,
   describeWith,
@@ -163,6 +164,15 @@ describeWith('redis', 'nginx')('an edge before a service with keys', () => {
       statuses.push((await edge.http.get(keyPath('secret'), READER)).status);
     expect(statuses).toEqual([200, 200, 200, 429, 429]);
   });
+
+  it('tells the service who is reading', async () => {
+    const statuses: number[] = [];
+    for (const host of [1, 1, 1, 1, 2]) {
+      const from = { 'x-forwarded-for': `198.51.100.${host}` };
+      statuses.push((await edge.http.get(keyPath('pub:a'), from)).status);
+    }
+    expect(statuses).toEqual([200, 200, 200, 429, 200]);
+  });
 });
 
 describeWith('nginx')('an edge before a service without keys', () => {
@@ -188,6 +198,21 @@ describeWith('nginx')('an edge before a service without keys', () => {
         { 'sec-fetch-site': 'cross-site', 'sec-fetch-mode': 'no-cors' },
       ],
     );
+  });
+
+  it('serves a local client, and refuses a proxy in front of it, warm or cold', async () => {
+    const edge = await startEdge([service]);
+    await warmEdge(edge, keyPath('a'));
+    for (const name of FORWARDING_HEADERS) {
+      const proxied = { [name]: '127.0.0.1' };
+      const replies = [
+        await edge.http.get(keyPath('a'), proxied),
+        await edge.http.get(keyPath('cold'), proxied),
+        await edge.http.delete(keyPath('a'), proxied),
+      ];
+      expect([name, ...replies.map(({ status }) => status)]).toEqual([name, 403, 403, 403]);
+    }
+    expect((await edge.http.put(keyPath('b'), { info_num: 1 })).status).toBe(201);
   });
 
   it('exposes nothing on another HOST, whatever key it is given', async () => {

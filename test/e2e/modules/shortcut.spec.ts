@@ -1,8 +1,10 @@
 import { Controller, ForbiddenException, Get, Module, Scope, UseGuards } from '@nestjs/common';
+import { GUARDS_METADATA } from '@nestjs/common/constants.js';
 import { APP_GUARD, APP_INTERCEPTOR } from '@nestjs/core';
 import { CachedQuery } from '../../../src/cache/index.js';
 import { tag } from '../../../src/changes/index.js';
 import { NumInfoAdapter } from '../../../src/index.js';
+import { NumInfoController } from '../../../src/num-info/num-info.controller.js';
 import { keyPath, sqliteStack, stacks, type Reply } from '../../support/index.js';
 import { host, type Host } from './host.js';
 
@@ -104,6 +106,18 @@ describe('the shortcut', () => {
     expect(await statuses()).toEqual([200, 200, 200]);
     open = false;
     expect([await statuses(), door.taken]).toEqual([[403, 403, 403], 0]);
+    await a.close();
+  });
+
+  it.each([
+    ['route', Reflect.get(NumInfoController.prototype, 'increment')],
+    ['controller', NumInfoController],
+  ])("is not taken past one guard on the increment's %s", async (_, target) => {
+    Reflect.defineMetadata(GUARDS_METADATA, [new Guard()], target);
+    const a = await host(await sqliteStack.create());
+    Reflect.deleteMetadata(GUARDS_METADATA, target);
+    open = false;
+    expect((await a.http.post(`${PATH}/increment`, { create: true })).status).toBe(403);
     await a.close();
   });
 

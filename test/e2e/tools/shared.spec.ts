@@ -171,8 +171,12 @@ describeWith('redis')('RATE_LIMIT', () => {
 });
 
 it('serves one client behind the proxy after another has used up its limit', async () => {
-  const { http } = await startInstance({ RATE_LIMIT: '2/h', TRUST_PROXY: '127.0.0.1' });
-  const read = (address: string) => http.get('/v1/num-infos/sum', from(address));
+  const { http } = await startInstance({
+    RATE_LIMIT: '2/h',
+    TRUST_PROXY: '127.0.0.1',
+    PUBLIC_READ_PREFIXES: 'pub:',
+  });
+  const read = (address: string) => http.get('/v1/num-infos/sum?prefix=pub:', from(address));
   const replies = await concurrently(3, 1, (index) => read(`2001:db8:0:1::${index + 1}`));
   expect(statusesOf(replies)).toEqual([200, 200, 429]);
   expect((await read('2001:db8:0:2::1')).status).toBe(200);

@@ -2,11 +2,42 @@
 -- by, so a hit goes only to a caller whom the service has given this very URL.
 local forced_host = require('edge.settings').forced_host
 
+-- As in src/access/sender.ts.
+local FORWARDING = {
+  'http_forwarded',
+  'http_via',
+  'http_x_forwarded_for',
+  'http_x_forwarded_host',
+  'http_x_forwarded_proto',
+  'http_x_real_ip',
+  'http_x_client_ip',
+  'http_true_client_ip',
+  'http_cf_connecting_ip',
+}
+
 local caller = {}
 local last_host, last_name = nil, ''
 
 function caller.host()
   return forced_host or ngx.var.http_host or 'localhost'
+end
+
+-- Only a direct client of an edge on loopback is local.
+local function is_remote()
+  if forced_host then return true end
+  local var = ngx.var
+  for index = 1, #FORWARDING do
+    if var[FORWARDING[index]] then return true end
+  end
+  return false
+end
+
+-- A service without keys refuses what is forwarded, so a local client is passed on without it.
+function caller.forwarded_for()
+  if not is_remote() then return nil end
+  -- Lua cannot read $proxy_add_x_forwarded_for.
+  local hops, peer = ngx.var.http_x_forwarded_for, ngx.var.remote_addr
+  return hops and hops .. ', ' .. peer or peer
 end
 
 -- The port matters only beside an Origin. Without it, edges on other ports share entries.
@@ -20,6 +51,7 @@ function caller.cache_key()
   local var, host = ngx.var, caller.host()
   local page, site, secret = var.http_origin, var.http_sec_fetch_site, var.http_authorization
   local key = var.request_uri .. '\n' .. (page and host .. '\no' .. page or name_of(host))
+  if is_remote() then key = key .. '\nr' end
   if site then key = key .. '\ns' .. site .. '\n' .. (var.http_sec_fetch_mode or '') end
   return secret and key .. '\na' .. ngx.sha1_bin(secret) or key
 end

@@ -18,7 +18,7 @@ end
 local function request_headers(ticket)
   local headers = without_hop_by_hop(ngx.req.get_headers(0))
   headers['content-length'], headers.expect = nil, nil
-  headers['x-forwarded-for'] = ngx.var.proxy_add_x_forwarded_for
+  headers['x-forwarded-for'] = caller.forwarded_for()
   headers['numinfo-edge'] = ticket
   headers.host = caller.host()
   if ticket then

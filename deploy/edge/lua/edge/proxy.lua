@@ -24,6 +24,7 @@ end
 
 function proxy.prepare()
   ngx.var.service_host = caller.host()
+  ngx.req.set_header('X-Forwarded-For', caller.forwarded_for())
   ngx.var.forward_reason = ngx.req.get_method() == 'GET' and 'bypass' or 'method'
   ngx.ctx.tried = {}
 end
