@@ -51,7 +51,7 @@ export function responseTo(
     'cache-status': CACHE_STATUS[level],
   };
   const wanted = request['if-match'];
-  if (wanted !== undefined && !matchesEtag(wanted, made.etag, 'strong')) {
+  if (wanted !== undefined && !matchesEtag(wanted, made.etag)) {
     throw new Problem('precondition_failed', 'The answer no longer has the ETag in If-Match.');
   }
   const known = request['if-none-match'];

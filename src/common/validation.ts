@@ -30,7 +30,7 @@ type Loose<Value> = Value extends bigint
       : Value;
 
 type DtoClass<Dto = object> = new () => Dto;
-type Rules = Map<string, Rule>;
+type Rules = Map<string, Rule & { required: boolean }>;
 
 const RULES = Symbol('rules');
 const rulesOf = (dto: object) => Reflect.getMetadata(RULES, dto) as Rules | undefined;
@@ -42,7 +42,7 @@ export function Field(rule: Rule, { description, example, optional }: FieldOptio
     const required = !optional && initial === undefined;
     const validate = (value: unknown) => (value === undefined ? !required : rule.accepts(value));
 
-    Reflect.defineMetadata(RULES, new Map(rulesOf(Dto)).set(name, rule), Dto);
+    Reflect.defineMetadata(RULES, new Map(rulesOf(Dto)).set(name, { ...rule, required }), Dto);
     ValidateBy({ name: 'field', validator: { validate } })(prototype, name);
     ApiProperty({
       ...rule.schema,
@@ -56,7 +56,7 @@ export function Field(rule: Rule, { description, example, optional }: FieldOptio
 
 /** Makes a checked DTO from what a caller sent, or throws a problem that names the field. */
 export function validated<Dto extends object>(Dto: DtoClass<Dto>, input: unknown, at = ''): Dto {
-  const rules = rulesOf(Dto) ?? new Map<string, Rule>();
+  const rules = rulesOf(Dto) ?? (new Map() as Rules);
   const path = (name: string) => (at ? `${at}.${name}` : name);
   const given = fieldsOf(input, at);
   for (const name in given) {
@@ -74,9 +74,14 @@ export function validated<Dto extends object>(Dto: DtoClass<Dto>, input: unknown
   }
   const [error] = validateSync(dto, { forbidUnknownValues: false });
   if (!error) return dto;
-  const missing = error.value === undefined ? 'is required and ' : '';
-  const expects = rules.get(error.property)?.expects ?? 'valid';
-  throw invalid(path(error.property), `${missing}must be ${expects}`);
+  const { expects = 'valid', required = true } = rules.get(error.property) ?? {};
+  throw invalid(path(error.property), complaintAbout(error.value, expects, required));
+}
+
+function complaintAbout(value: unknown, expects: string, required: boolean): string {
+  if (value === undefined) return `is required and must be ${expects}`;
+  if (value !== null) return `must be ${expects}`;
+  return `must not be null: ${required ? '' : 'leave it out, or '}give ${expects}`;
 }
 
 export function fieldsOf(input: unknown, at: string): Record<string, unknown> {

@@ -1,30 +1,51 @@
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { RequestMethod } from '@nestjs/common';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
+import type { FastifyReply, FastifyRequest, preParsingHookHandler } from 'fastify';
 import { toJson } from '../common/index.js';
+import { MAX_BODY_BYTES, parseBody, readBody } from './body.js';
 import { BAD_URL, hasBrokenQuery } from './escapes.js';
 import { onRequestHookAdded } from './hooks.js';
-import { parseBody } from './json.js';
 import type { Listener } from './lobby.js';
+import { refuseWrongMethod } from './methods.js';
 import { refuseUnreadable, replyWithProblem, sendProblem } from './problems.js';
-import { createHttpServer, drain } from './server.js';
+import { createHttpServer, drain, refuseAsOverloaded } from './server.js';
 
 /** Returns whether it took the request. */
 export type Taker = (request: IncomingMessage, response: ServerResponse) => boolean;
 
-export const MAX_BODY_BYTES = 2 ** 20;
+type Door = Record<'crossOrigin' | 'take', Taker>;
 
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
+
+function serverFor(fastify: Listener, door: Door): Server {
+  const serve: Listener = (request, response) => {
+    if (door.crossOrigin(request, response) || door.take(request, response)) return;
+    if (hasBrokenQuery(request)) {
+      sendProblem(request, response, BAD_URL);
+      return;
+    }
+    // Fastify answers 415 to a malformed type, such as "json", and takes a missing one.
+    const type = request.headers['content-type'];
+    if (type !== undefined && !MEDIA_TYPE.test(type)) delete request.headers['content-type'];
+    fastify(request, response);
+  };
+  return createHttpServer(serve, (request, response) => {
+    if (!door.crossOrigin(request, response)) refuseAsOverloaded(request, response);
+  });
+}
 
 /** Fastify, with exact JSON, and a door in front of it. */
 export class NumInfoAdapter extends FastifyAdapter {
   /** Sees each request before Fastify does. */
-  readonly door: { take: Taker };
+  readonly door: Door;
   /** Middleware or a hook may guard any route, so nothing may then go around Fastify. */
   hasMiddleware = false;
+  /** Runs for each route before its body is read, and throws to refuse the request. */
+  precheck?: (request: FastifyRequest, reply: FastifyReply) => void;
 
   constructor() {
-    const door: { take: Taker } = { take: () => false };
+    const door: Door = { crossOrigin: () => false, take: () => false };
     super({
       bodyLimit: MAX_BODY_BYTES,
       // Long enough that validation, and not the router, refuses a long key.
@@ -32,21 +53,11 @@ export class NumInfoAdapter extends FastifyAdapter {
       frameworkErrors: replyWithProblem,
       clientErrorHandler: refuseUnreadable,
       return503OnClosing: false,
-      serverFactory: (fastify: Listener) =>
-        createHttpServer((request, response) => {
-          if (door.take(request, response)) return;
-          if (hasBrokenQuery(request)) {
-            sendProblem(request, response, BAD_URL);
-            return;
-          }
-          // Fastify answers 415 to a malformed type, such as "json", and takes a missing one.
-          const type = request.headers['content-type'];
-          if (type !== undefined && !MEDIA_TYPE.test(type)) delete request.headers['content-type'];
-          fastify(request, response);
-        }),
+      serverFactory: (fastify: Listener) => serverFor(fastify, door),
     });
     this.door = door;
     this.getInstance().setReplySerializer(toJson).decorateRequest('caller', undefined);
+    this.addPrecheck();
     onRequestHookAdded(this, () => (this.hasMiddleware = true));
   }
 
@@ -54,15 +65,15 @@ export class NumInfoAdapter extends FastifyAdapter {
   override registerParserMiddleware(): void {
     const fastify = this.getInstance();
     fastify.removeAllContentTypeParsers();
-    fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_, bytes: Buffer, done) => {
-      let body;
-      try {
-        body = parseBody(bytes);
-      } catch (error) {
-        done(error as Error);
-        return;
-      }
-      done(null, body);
+    fastify.addContentTypeParser('*', async (request: FastifyRequest, payload: IncomingMessage) =>
+      request.is404 ? undefined : parseBody(await readBody(request, payload)),
+    );
+  }
+
+  override setNotFoundHandler(handler: (request: FastifyRequest, reply: FastifyReply) => unknown) {
+    return super.setNotFoundHandler((request: FastifyRequest, reply: FastifyReply) => {
+      refuseWrongMethod(request, reply);
+      return handler(request, reply);
     });
   }
 
@@ -81,5 +92,16 @@ export class NumInfoAdapter extends FastifyAdapter {
   override createMiddlewareFactory(method: RequestMethod) {
     this.hasMiddleware = true;
     return super.createMiddlewareFactory(method);
+  }
+
+  /** A route's own hook runs after the global ones, so RATE_LIMIT counts what this refuses. */
+  private addPrecheck(): void {
+    const hook: preParsingHookHandler = (request, reply, _payload, done) => {
+      this.precheck?.(request, reply);
+      done();
+    };
+    this.getInstance().addHook('onRoute', (route) => {
+      route.preParsing = [route.preParsing ?? [], hook].flat();
+    });
   }
 }

@@ -13,7 +13,8 @@ import { Problem } from '../common/index.js';
 import { Settings, type Scope } from '../config/index.js';
 import { AccessGuard, neededScope } from './access.guard.js';
 import { NumInfoAdapter, type Taker } from './adapter.js';
-import { withCrossOrigin } from './cross-origin.js';
+import { CONDITIONS, unmetCondition } from './conditions.js';
+import { crossOrigin } from './cross-origin.js';
 import { ProblemFilter } from './problems.js';
 
 const ENHANCERS = [
@@ -40,10 +41,9 @@ export class Bypass {
       const adapter: unknown = host.httpAdapter;
       if (!(adapter instanceof NumInfoAdapter)) return;
       this.adapter = adapter;
-      adapter.door.take = withCrossOrigin(
-        settings,
-        (request, response) => this.takers.get(request.method)?.(request, response) ?? false,
-      );
+      adapter.door.crossOrigin = crossOrigin(settings);
+      adapter.door.take = (request, response) =>
+        this.takers.get(request.method)?.(request, response) ?? false;
     });
   }
 
@@ -69,6 +69,7 @@ export class Bypass {
     const { headers } = request;
     // An application that sets no CORS_ORIGINS may have its own CORS in Fastify.
     if (headers.origin !== undefined && this.settings.corsOrigins.length === 0) return undefined;
+    if (unmetCondition(request, CONDITIONS)) return undefined;
     const verdict = this.access.check(request, scope, isPublic);
     return verdict instanceof Problem ? undefined : verdict;
   }

@@ -1,5 +1,6 @@
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import { countPipelined } from './backlog.js';
 import type { Listener } from './lobby.js';
 
 const MAX_PIPELINED = 1000;
@@ -21,6 +22,9 @@ export function inOrder(serve: Listener, refuse: Listener): Listener {
   return (request, response) => {
     const { socket } = request;
     const ahead = response.socket ? undefined : responseOn(socket);
+    if (ahead) countPipelined(response);
+    // Node goes on parsing what it has read from a connection that was evicted.
+    if (ahead && socket.destroyed) return;
     const count = ahead ? (held.get(socket) ?? 0) : 0;
     if (!ahead || (count === 0 && isRead(ahead.req) && isRead(request))) {
       serve(request, response);

@@ -1,20 +1,20 @@
-type Comparison = 'strong' | 'weak';
+/** Our digest, and what a proxy that compresses has put after it, such as Apache's `-gzip`. */
+const SUFFIXED = /^([\w-]{20})[-+;:].+$/;
 
-/** The opaque parts of the tags in an If-Match or If-None-Match header. Quotes may be left off. */
-export function parseEtags(header: string, comparison: Comparison): string[] {
-  return header
-    .split(',')
-    .map((tag) => tag.trim())
-    .filter((tag) => comparison === 'weak' || !tag.startsWith('W/'))
-    .map((tag) => tag.replace(/^(?:W\/)?"(.*)"$/, '$1'));
+/**
+ * The opaque parts of the tags in an If-Match or If-None-Match header. Quotes may be left off.
+ * A weak tag counts in full: we give none, so a proxy made it of a strong one when it compressed.
+ */
+export function parseEtags(header: string): string[] {
+  return header.split(',').map((tag) =>
+    tag
+      .trim()
+      .replace(/^W\/|"/g, '')
+      .replace(SUFFIXED, '$1'),
+  );
 }
 
-/** If-None-Match compares weakly, and If-Match strongly. */
-export function matchesEtag(
-  header: string,
-  etag: string,
-  comparison: Comparison = 'weak',
-): boolean {
+export function matchesEtag(header: string, etag: string): boolean {
   if (header === etag) return true;
-  return parseEtags(header, comparison).some((tag) => tag === '*' || `"${tag}"` === etag);
+  return parseEtags(header).some((tag) => tag === '*' || `"${tag}"` === etag);
 }

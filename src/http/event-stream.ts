@@ -1,7 +1,23 @@
 import { once } from 'node:events';
 import type { FastifyReply } from 'fastify';
+import type { Answer } from './outbox.js';
 
 const HEARTBEAT_MS = 15_000;
+const RETRY_MS = 1000;
+
+const HEADERS = { 'content-type': 'text/event-stream; charset=utf-8', 'cache-control': 'no-store' };
+
+/** By its path, because an overload refuses a request before it is routed. */
+export const isWatch = (url = '') => /^[^?]*\/v1\/num-infos\/watch\/?(\?|$)/.test(url);
+
+/** Any status but 200 closes an EventSource for good. After this it comes back, and not in a herd. */
+export function retryLater({ headers }: Answer, code: string): Answer {
+  const waitMs = Number(headers['retry-after'] ?? 0) * 1000;
+  const retryMs = Math.max(waitMs, RETRY_MS) + Math.floor(Math.random() * RETRY_MS);
+  const body = `retry: ${retryMs}\n: ${code}\n\n`;
+  const length = String(body.length);
+  return { status: 200, headers: { ...headers, ...HEADERS, 'content-length': length }, body };
+}
 
 export interface ServerEvent {
   event?: string;
@@ -11,7 +27,7 @@ export interface ServerEvent {
 
 /**
  * Sends server-sent events. The source is pulled only as fast as the client reads, so a slow
- * client costs one socket buffer. An error before the first event is an ordinary error response;
+ * client costs one socket buffer. An error before the first event is thrown;
  * a later one ends the stream, and the client reconnects.
  */
 export async function streamEvents(
@@ -48,10 +64,9 @@ export async function streamEvents(
 function open(reply: FastifyReply): void {
   const headers = {
     ...(reply.getHeaders() as Record<string, string>),
-    'content-type': 'text/event-stream',
-    'cache-control': 'no-store',
+    ...HEADERS,
     connection: 'close',
     'x-accel-buffering': 'no',
   };
-  reply.hijack().raw.writeHead(200, headers).write('retry: 1000\n\n');
+  reply.hijack().raw.writeHead(200, headers).write(`retry: ${RETRY_MS}\n\n`);
 }

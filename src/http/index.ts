@@ -1,9 +1,10 @@
 export { unescaped } from './escapes.js';
 export { callerOf } from './access.guard.js';
 export * from './adapter.js';
+export { MAX_BODY_BYTES, parseBody } from './body.js';
 export * from './bypass.js';
 export * from './etags.js';
-export * from './event-stream.js';
+export { streamEvents, type ServerEvent } from './event-stream.js';
 export * from './http.module.js';
 export * from './idempotency-key.js';
 export * from './json.js';

@@ -5,9 +5,7 @@ import {
   digest,
   fieldsOf,
   invalid,
-  messageOf,
   oneOf,
-  parseJson,
   toJson,
   toQuotedJson,
 } from '../common/index.js';
@@ -31,18 +29,6 @@ const EXACT: View = { type: JSON_TYPE, render: toJson };
 const QUOTED: View = { type: JSON_TYPE, render: toQuotedJson };
 
 export const INT64_FORMATS = oneOf(['number', 'string']);
-
-const utf8 = new TextDecoder('utf-8', { fatal: true });
-
-export function parseBody(bytes: Buffer): unknown {
-  try {
-    const text = utf8.decode(bytes);
-    return text.trim() === '' ? {} : parseJson(text);
-  } catch (error) {
-    const cause = error instanceof RangeError ? 'it is nested too deeply' : messageOf(error);
-    throw invalid('body', `must be JSON in UTF-8: ${cause.slice(0, 200)}`);
-  }
-}
 
 /** Bare numbers, or strings after `?int64=string`. */
 export function jsonViewOf({ query }: Pick<FastifyRequest, 'query'>): View {

@@ -1,17 +1,26 @@
 import { STATUS_CODES } from 'node:http';
-import { applyDecorators, HttpCode, type Type } from '@nestjs/common';
+import {
+  applyDecorators,
+  HttpCode,
+  SetMetadata,
+  type ExecutionContext,
+  type Type,
+} from '@nestjs/common';
 import {
   ApiBody,
   ApiExtraModels,
+  ApiHeader,
   ApiOperation,
   ApiProperty,
   ApiQuery,
   ApiResponse,
   getSchemaPath,
 } from '@nestjs/swagger';
-import { RequireScope } from '../access/index.js';
+import { declaredScope, RequireScope } from '../access/index.js';
 import { PROBLEM_STATUS, type ProblemCode } from '../common/index.js';
 import type { Scope } from '../config/index.js';
+import type { Condition } from './conditions.js';
+import { isRead } from './connection.js';
 import { INT64_FORMATS } from './json.js';
 
 const fact = (type: 'string' | 'integer', description: string, nullable?: true) =>
@@ -51,6 +60,29 @@ export interface OperationOptions {
   returns?: Type;
   /** What each of the route's own errors means. */
   errors?: Meanings;
+  /**
+   * The headers that the handler acts on. A request with another of them is refused. A route of
+   * scope `write` must honour Idempotency-Key unless it says otherwise here.
+   */
+  honours?: readonly Condition[];
+}
+
+const HONOURED = Symbol('honoured');
+
+/** A read changes nothing when it is repeated, and its full answer is right whatever is cached. */
+const HARMLESS_ON_READS = ['Idempotency-Key', 'If-None-Match'] as const;
+
+const HEADER_MEANINGS: Record<Condition, string> = {
+  'Idempotency-Key': 'A repeat with the same key gets the first answer and changes nothing.',
+  'If-Match': 'Refuse unless the counter, or the answer of a read, still has this ETag.',
+  'If-None-Match': 'Refuse if the counter has this ETag or, with `*`, if it exists.',
+};
+
+/** Undefined for a route that has no `@Operation`, such as a module's own. */
+export function honouredBy(context: ExecutionContext): readonly Condition[] | undefined {
+  const declared = Reflect.getMetadata(HONOURED, context.getHandler()) as Condition[] | undefined;
+  const reads = declaredScope(context) === 'read' || isRead(context.getArgByIndex(0));
+  return declared && reads ? [...declared, ...HARMLESS_ON_READS] : declared;
 }
 
 const EVERY_ROUTE: Meanings = {
@@ -70,13 +102,16 @@ const INT64_QUERY = ApiQuery({
 /** A route's scope, its status and all that Swagger shows of it. */
 export function Operation(options: OperationOptions) {
   const { summary, description, scope, query, body, examples = {}, status = 200 } = options;
+  const { honours = scope === 'write' ? (['Idempotency-Key'] as const) : [] } = options;
   const samples = Object.entries(examples).map(([title, value]) => [title, { value }] as const);
   return applyDecorators(
     RequireScope(scope),
+    SetMetadata(HONOURED, honours),
     HttpCode(status),
     ApiOperation({ summary, description }),
     ApiResponse({ status, description: 'Done.', type: options.returns }),
     ...(query ? [ApiQuery({ type: query })] : []),
+    ...honours.map((name) => ApiHeader({ name, description: HEADER_MEANINGS[name] })),
     ...(options.int64 ? [INT64_QUERY] : []),
     ...(body ? [ApiBody({ type: body, examples: Object.fromEntries(samples) })] : []),
     ApiExtraModels(ProblemDetails),

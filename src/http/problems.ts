@@ -6,6 +6,7 @@ import { invalid, toJson, toQuotedJson } from '../common/index.js';
 import { requestIdOf } from '../logging/index.js';
 import { responseOn } from './connection.js';
 import { BAD_URL } from './escapes.js';
+import { isWatch, retryLater } from './event-stream.js';
 import { send, type Answer } from './outbox.js';
 import { reportProblem } from './report.js';
 
@@ -36,7 +37,9 @@ export function problemResponse(error: unknown, request: Asked): Answer {
   if (status === 429 && typeof facts.reset_ms === 'number') {
     headers['retry-after'] = String(Math.ceil(facts.reset_ms / 1000));
   }
-  return { status, headers, body };
+  const answer = { status, headers, body };
+  const isPassing = status >= 500 || status === 429;
+  return isPassing && isWatch(request.url) ? retryLater(answer, code) : answer;
 }
 
 export function sendProblem(request: IncomingMessage, response: ServerResponse, error: unknown) {

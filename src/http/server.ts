@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, ServerResponse, type IncomingMessage, type Server } from 'node:http';
 import { Server as TcpServer } from 'node:net';
 import { metrics } from '../metrics/index.js';
+import { countUnsent, forgetOnClose } from './backlog.js';
 import { answerHalfClosed, inOrder, isRead } from './connection.js';
 import { lobby, READ_REFUSED, WRITE_REFUSED, type Listener } from './lobby.js';
 import { sendProblem } from './problems.js';
@@ -20,12 +21,15 @@ const QUIET_MS = 1000;
 /** By then every write has ended, so only a stalled client is cut off. */
 const DRAIN_DEADLINE_MS = 11_000;
 
-function refuse(request: IncomingMessage, response: ServerResponse): void {
+export function refuseAsOverloaded(request: IncomingMessage, response: ServerResponse): void {
   metrics.sheds.cpu++;
   sendProblem(request, response, isRead(request) ? READ_REFUSED : WRITE_REFUSED);
 }
 
-/** Tells the client not to reuse the connection once its server has stopped listening. */
+/**
+ * Tells the client not to reuse the connection once its server has stopped listening, and counts
+ * what the client leaves unread.
+ */
 class PartingResponse extends ServerResponse {
   override writeHead(...args: [status: number, headers?: unknown]): this {
     // Fastify gives a 304 to HEAD a length of 0, which a cache would copy into what it holds.
@@ -34,15 +38,23 @@ class PartingResponse extends ServerResponse {
     if (server?.listening === false) this.shouldKeepAlive = false;
     return super.writeHead(...(args as [number]));
   }
+
+  override end(...args: unknown[]): this {
+    const isFirst = !this.writableEnded;
+    super.end(...(args as []));
+    if (isFirst) countUnsent(this);
+    return this;
+  }
 }
 
 /** A server that sheds what it cannot serve in time. */
-export function createHttpServer(serve: Listener): Server {
+export function createHttpServer(serve: Listener, refuse: Listener): Server {
   const options = { ...OPTIONS, ServerResponse: PartingResponse as typeof ServerResponse };
   const server = createServer(options, inOrder(lobby.admitting(serve, refuse), refuse));
   answerHalfClosed(server);
   server.maxConnections = MAX_CONNECTIONS;
   return server
+    .on('connection', forgetOnClose)
     .on('connection', () => lobby.noteConnection())
     .on('drop', () => metrics.sheds.connections++);
 }

@@ -25,6 +25,19 @@ type Route = { get(name: 'method'): string };
 const deletesLast = (a: Route, b: Route) =>
   Number(a.get('method') === 'delete') - Number(b.get('method') === 'delete');
 
+/** Swagger UI's page. */
+declare const window: {
+  location: { origin: string; pathname: string };
+  ui: { specActions: { updateUrl(url: string): void } };
+};
+
+/** Runs in the browser. The page holds the document itself, and so does not know its address. */
+const locateDocument = () => {
+  const { origin, pathname } = window.location;
+  const path = pathname.replace(/\/docs(\/|\/index\.html)?$/, '/docs-json');
+  window.ui.specActions.updateUrl(origin + path);
+};
+
 /** `LocksController.release` gives `locksRelease`, which generated clients use as a name. */
 function operationIdFactory(controller: string, method: string): string {
   const resource = controller.replace(/Controller$/, '').replace(/^./, (a) => a.toLowerCase());
@@ -43,7 +56,8 @@ function openApiDocument(app: INestApplication): OpenAPIObject {
     .setDescription(INTRODUCTION)
     .setVersion(VERSION)
     .setLicense('MIT', 'https://opensource.org/license/mit')
-    .addServer('/')
+    // Relative to the document, so that it is right under any prefix that a proxy has removed.
+    .addServer('.')
     .addTag('Counters', 'Durable 64-bit counters, read through the cache.')
     .addTag('Locks', 'Expiring locks with fencing numbers.')
     .addTag('Limits', 'Named rate limits, shared by all instances.')
@@ -70,6 +84,7 @@ export function serveSwagger(app: INestApplication): void {
       displayRequestDuration: true,
       defaultModelsExpandDepth: 0,
       operationsSorter: deletesLast,
+      onComplete: locateDocument,
       validatorUrl: null,
     },
   });

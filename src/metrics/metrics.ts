@@ -46,7 +46,7 @@ export const metrics = {
       help: 'Requests and connections turned away, by what ran out.',
       label: 'limit',
     },
-    { cpu: 0, connections: 0, read_queue: 0, write_queue: 0 },
+    { cpu: 0, connections: 0, buffers: 0, read_queue: 0, write_queue: 0 },
   ),
   problems: counts<Record<string, number>>(
     { name: 'numinfo_problems_total', help: 'Error responses, by code.', label: 'code' },

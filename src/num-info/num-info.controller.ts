@@ -6,7 +6,6 @@ import {
   callerOf,
   Filters,
   jsonViewOf,
-  Operation,
   refuseBody,
   refuseFilters,
   streamEvents,
@@ -35,6 +34,7 @@ const UPDATE = {
   examples: { Rename: { name: 'Likes of post 7' }, Reset: { info_num: 0 } },
   errors: { ...docs.NOT_FOUND, ...docs.KEY_EXISTS },
 };
+const KEYS = { Two: { key: ['post:7:likes', 'post:8:likes'] } };
 const DELETE = { status: 204, returns: undefined, errors: docs.NOT_FOUND };
 
 @ApiTags('Counters')
@@ -150,8 +150,9 @@ export class NumInfoController {
     },
     SVG,
   )
-  badge(@Param('key') key: string, @Filters() filters: object) {
-    return this.queries.badge(key, filters);
+  badge(@Param('key') key: string, @Filters() { label, color, style }: BadgeDto) {
+    // Pages add parameters such as `v=3` to get past caches, and an image cannot show an error.
+    return this.queries.badge(key, { label, color, style });
   }
 
   @Get('sum')
@@ -166,28 +167,29 @@ export class NumInfoController {
     return this.queries.lookup(filters);
   }
 
-  @Get('watch')
-  @Public()
-  @ApiProduces('text/event-stream')
-  @Operation({
-    summary: 'Watch',
-    description:
-      'Server-sent events: each counter now, then its latest value after changes. A missing counter is an `absent` event. The stream does not end, so try it with `curl -N`, not here.',
-    scope: 'read',
-    query: WatchDto,
-    int64: true,
-    returns: String,
-    errors: docs.UNAVAILABLE,
+  @Post('lookup')
+  @docs.ReadRoute({
+    summary: 'Read more than fit in a URL',
+    body: LookupDto,
+    examples: KEYS,
+    returns: CounterItems,
   })
+  lookupByBody(@Filters() filters: object, @Req() request: Request) {
+    refuseFilters(filters);
+    return this.queries.lookup(request.body);
+  }
+
+  @Get('watch')
+  @docs.WatchRoute({ summary: 'Watch', query: WatchDto })
   watch(@Filters() filters: object, @Res() reply: Reply) {
-    const { watcher } = this;
-    const view = jsonViewOf(reply.request);
-    const guest = callerOf(reply.request)?.guest;
-    return streamEvents(reply, async function* (signal) {
-      for await (const { info_key, counter } of watcher.watch(filters, signal, guest)) {
-        yield { event: counter ? undefined : 'absent', data: view.render(counter ?? { info_key }) };
-      }
-    });
+    return this.stream(filters, reply);
+  }
+
+  @Post('watch')
+  @docs.WatchRoute({ summary: 'Watch more than fit in a URL', body: WatchDto, examples: KEYS })
+  watchByBody(@Filters() filters: object, @Req() request: Request, @Res() reply: Reply) {
+    refuseFilters(filters);
+    return this.stream(request.body, reply);
   }
 
   @Post('transactions')
@@ -253,6 +255,17 @@ export class NumInfoController {
   deleteById(@Req() request: Request, @Res() reply: Reply) {
     const { params, headers } = request;
     return this.write(request, reply, commands.delete(idOf(params.id), conditionsOf(headers)));
+  }
+
+  private stream(input: object, reply: Reply): Promise<void> {
+    const { watcher } = this;
+    const view = jsonViewOf(reply.request);
+    const guest = callerOf(reply.request)?.guest;
+    return streamEvents(reply, async function* (signal) {
+      for await (const { info_key, counter } of watcher.watch(input, signal, guest)) {
+        yield { event: counter ? undefined : 'absent', data: view.render(counter ?? { info_key }) };
+      }
+    });
   }
 
   private async write(request: FastifyRequest, reply: Reply, command: Command): Promise<void> {

@@ -1,7 +1,7 @@
 import { Controller, Delete, Get, Post, Put, Req, Res } from '@nestjs/common';
 import { ApiExtraModels, ApiParam, ApiResponse, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply as Reply, FastifyRequest } from 'fastify';
-import { invalid, Problem } from '../common/index.js';
+import { Problem } from '../common/index.js';
 import { jsonViewOf, Operation, refuseBody, refuseFilters } from '../http/index.js';
 import { TalliesService } from './tallies.service.js';
 import * as dto from './tally.dto.js';
@@ -10,6 +10,8 @@ type Request = FastifyRequest & { params: { name: string }; body: object };
 
 const NAME_PARAM = ApiParam({ name: 'name', type: String, example: 'online' });
 const NOT_FOUND = { not_found: 'there is no such tally, or it has expired' };
+/** No Idempotency-Key: a tally would apply a repeat again. */
+const WRITE = { scope: 'write', honours: [] } as const;
 const WRITE_FAILURES = {
   not_applied: 'Redis is down or full, and nothing was changed',
   outcome_unknown: 'Redis did not answer, and the write may have been applied',
@@ -26,7 +28,7 @@ export class TalliesController {
   @ApiResponse({ status: 201, description: 'Created.', type: dto.Tally })
   @Operation({
     summary: 'Set a tally',
-    scope: 'write',
+    ...WRITE,
     int64: true,
     body: dto.SetTallyDto,
     examples: {
@@ -49,7 +51,7 @@ export class TalliesController {
   @Operation({
     summary: 'Add to a tally',
     description: 'Adds the sum in one Lua script. A missing tally starts at 0.',
-    scope: 'write',
+    ...WRITE,
     int64: true,
     body: dto.AddTallyDto,
     examples: { 'Add six': { amounts: [1, 2, 3], ttl_ms: 600_000 } },
@@ -78,7 +80,7 @@ export class TalliesController {
     summary: 'Run a batch',
     description:
       'One MULTI/EXEC. A malformed batch runs nothing; an operation that fails leaves the others applied. On Redis Cluster all names must share a tag in braces.',
-    scope: 'write',
+    ...WRITE,
     int64: true,
     body: dto.TallyBatchDto,
     examples: {
@@ -100,7 +102,7 @@ export class TalliesController {
   @NAME_PARAM
   @Operation({
     summary: 'Delete a tally',
-    scope: 'write',
+    ...WRITE,
     status: 204,
     errors: { ...NOT_FOUND, ...WRITE_FAILURES },
   })
@@ -119,9 +121,6 @@ function missing(name: string): never {
 async function answer(reply: Reply, work: () => Promise<object>): Promise<void> {
   const { request } = reply;
   refuseFilters(request.query as object);
-  if (request.method === 'POST' && request.headers['idempotency-key'] !== undefined) {
-    throw invalid('Idempotency-Key', 'is for counters only: a tally would apply a repeat again');
-  }
   const view = jsonViewOf(request);
   const body = view.render(await work());
   void reply.type(view.type).header('cache-control', 'no-store').send(body);

@@ -1,5 +1,5 @@
 import { applyDecorators } from '@nestjs/common';
-import { ApiHeader, ApiParam, ApiResponse } from '@nestjs/swagger';
+import { ApiParam, ApiProduces, ApiResponse } from '@nestjs/swagger';
 import { Public } from '../../access/index.js';
 import { CachedQuery } from '../../cache/index.js';
 import { Operation, type OperationOptions, type View } from '../../http/index.js';
@@ -12,52 +12,61 @@ export const ID_PARAM = ApiParam({ name: 'id', type: 'integer', example: 1 });
 
 export const NOT_FOUND = { not_found: 'there is no such counter' };
 export const KEY_EXISTS = { key_exists: 'another counter has the key' };
-export const UNAVAILABLE = { unavailable: 'a fresh value cannot be given now; retry' };
+const UNAVAILABLE = { unavailable: 'a fresh value cannot be given now; retry' };
 export const OUT_OF_BOUNDS = {
   out_of_bounds: 'the result would pass `min` or `max`; `current` is the value',
   overflow: 'the result would not fit in 64 bits',
 };
 
+/** A read that takes a body is not decided by its URL. */
 export const ReadRoute = (options: Options, view?: View) =>
   applyDecorators(
-    CachedQuery({ byUrl: true, view }),
+    CachedQuery({ byUrl: !options.body, view }),
     Public(),
     Operation({
       scope: 'read',
       int64: true,
       returns: NumInfo,
+      honours: ['If-Match'],
       ...options,
       errors: { ...options.errors, ...UNAVAILABLE },
     }),
     ApiResponse({ status: 304, description: 'The ETag in If-None-Match still holds.' }),
   );
 
-export const WriteRoute = (options: Options) =>
+export const WatchRoute = (options: Options) =>
   applyDecorators(
+    Public(),
+    ApiProduces('text/event-stream'),
     Operation({
-      scope: 'write',
+      description:
+        'Server-sent events: each counter now, then its latest value after changes. A missing counter is an `absent` event. The stream does not end, so try it with `curl -N`, not here. One that cannot be served now ends at once, and `retry:` says when to come back.',
+      scope: 'read',
       int64: true,
-      returns: NumInfo,
+      returns: String,
       ...options,
-      errors: {
-        ...options.errors,
-        idempotency_mismatch: 'the Idempotency-Key was used for another request',
-        not_applied: 'nothing was changed; retry',
-        outcome_unknown: 'the write may have been applied; retry with the same Idempotency-Key',
-      },
-    }),
-    ApiHeader({
-      name: 'Idempotency-Key',
-      description: 'A repeat with the same key gets the first answer and changes nothing.',
     }),
   );
 
+export const WriteRoute = (options: Options) =>
+  Operation({
+    scope: 'write',
+    int64: true,
+    returns: NumInfo,
+    honours: ['Idempotency-Key'],
+    ...options,
+    errors: {
+      ...options.errors,
+      idempotency_mismatch: 'the Idempotency-Key was used for another request',
+      not_applied: 'nothing was changed; retry',
+      outcome_unknown: 'the write may have been applied; retry with the same Idempotency-Key',
+    },
+  });
+
 /** A write to one counter that may already exist. */
 export const ConditionalRoute = (options: Options) =>
-  applyDecorators(
-    WriteRoute({
-      ...options,
-      errors: { ...options.errors, precondition_failed: 'If-Match no longer holds' },
-    }),
-    ApiHeader({ name: 'If-Match', description: 'Refuse unless the counter still has this ETag.' }),
-  );
+  WriteRoute({
+    honours: ['Idempotency-Key', 'If-Match', 'If-None-Match'],
+    ...options,
+    errors: { ...options.errors, precondition_failed: 'If-Match or If-None-Match does not hold' },
+  });

@@ -12,12 +12,19 @@ export function writeResponse(
   request: IncomingMessage,
 ): Answer {
   const { refusal, replayed } = outcome;
-  const answer = refusal ? problemResponse(refusal, request) : success(command, outcome, view);
+  const answer = refusal
+    ? problemResponse(refusal, request)
+    : success(command, outcome, view, request);
   if (replayed) answer.headers['idempotent-replayed'] = 'true';
   return answer;
 }
 
-function success(command: Command, { items, created, deleted, more }: Outcome, view: View): Answer {
+function success(
+  command: Command,
+  { items, created, deleted, more }: Outcome,
+  view: View,
+  request: IncomingMessage,
+): Answer {
   const { op } = command;
   if (op === 'delete') return { status: 204, headers: {} };
   if (op === 'transaction' || op === 'delete_by_prefix') {
@@ -32,6 +39,13 @@ function success(command: Command, { items, created, deleted, more }: Outcome, v
   const { body, etag, length } = represent(items[0], view);
   const headers = { etag, 'content-type': view.type, 'content-length': length };
   if (!created || op === 'increment') return { status: 200, headers, body };
-  const location = `${BASE_PATH}/${String(items[0]?.id)}`;
+  const location = collectionFrom(request, op) + String(items[0]?.id);
   return { status: 201, headers: { ...headers, location }, body };
+}
+
+/** Relative to the request's URL, so that it is right under any prefix that a proxy has removed. */
+function collectionFrom({ url = '' }: IncomingMessage, op: Command['op']): string {
+  const endsInSlash = /^[^?]*\/(\?|$)/.test(url);
+  if (op === 'create') return endsInSlash ? './' : './num-infos/';
+  return endsInSlash ? '../../' : '../';
 }

@@ -5,7 +5,7 @@ import type { VersionConditions } from './commands.js';
 export function conditionsOf(headers: IncomingHttpHeaders): VersionConditions {
   const { 'if-match': match, 'if-none-match': noneMatch } = headers;
   return {
-    if_match: match === undefined ? undefined : parseEtags(match, 'strong'),
-    if_none_match: noneMatch === undefined ? undefined : parseEtags(noneMatch, 'weak'),
+    if_match: match === undefined ? undefined : parseEtags(match),
+    if_none_match: noneMatch === undefined ? undefined : parseEtags(noneMatch),
   };
 }

@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import { api, at, create, MAX, MIN, problem, range, rows } from './site.js';
 
 const INCREMENT = '/key/a/increment';
@@ -96,6 +97,14 @@ const cases: Record<string, Case[]> = {
     ['by', 'POST', INCREMENT, '{"by":1,"by":2}'],
     ['', 'POST', INCREMENT, `{"by":${'['.repeat(100_000)}${']'.repeat(100_000)}}`],
     ['UTF-8', 'POST', '', Buffer.from('{"info_key":"caf\xe9"}', 'latin1')],
+  ],
+  'common mistakes in a body': [
+    ['gzip', 'POST', INCREMENT, gzipSync('{}')],
+    ['Content-Encoding', 'POST', INCREMENT, gzipSync('{}'), { 'content-encoding': 'gzip' }],
+    ['form fields', 'POST', INCREMENT, 'by=5'],
+    ['form data', 'POST', INCREMENT, '--x\r\nContent-Disposition: form-data; name="by"\r\n\r\n5'],
+    ['max must not be null: leave it out', 'POST', INCREMENT, { max: null }],
+    ['info_num must not be null: give', 'PUT', '/key/a', { info_num: null }],
   ],
   'bad parameters': [
     ...['x', '1.5', '-1', '1e3', '9'.repeat(30)].map((id): Case => ['id', 'DELETE', `/${id}`]),

@@ -52,14 +52,23 @@ export function caching() {
     expect(lost).toMatchObject(problem(412, 'precondition_failed', details));
   });
 
-  it('deletes only on a strong match', async () => {
+  it('deletes only on a match', async () => {
     const { id } = await create('a');
     const { etag } = (await api.get(at('a'))).headers;
-    for (const tags of ['"other"', `W/${etag}`]) {
+    for (const tags of ['"other"', 'W/"other"']) {
       expect((await api.delete(`/${id}`, { 'if-match': tags })).status).toBe(412);
     }
     expect((await api.patch(at('a'), { name: '' }, { 'if-match': '*' })).status).toBe(200);
     expect((await api.delete(at('a'), { 'if-match': `"other", ${etag}` })).status).toBe(204);
+  });
+
+  it('knows its ETag after a compressing proxy has rewritten it', async () => {
+    await create('a');
+    const { etag } = (await api.get(at('a'))).headers;
+    for (const tag of [`W/${etag}`, etag.replace(/"$/, '-gzip"')]) {
+      expect((await api.get(at('a'), { 'if-none-match': tag })).status).toBe(304);
+      expect((await api.put(at('a'), { info_num: 0 }, { 'if-match': tag })).status).toBe(200);
+    }
   });
 
   it('accepts in If-Match the ETag of a read with int64=string', async () => {

@@ -8,7 +8,7 @@ export function watch() {
   /** Gives a function that lists the data of the events so far. */
   async function listen(client, query: string) {
     response = await client.open('GET', `/watch?${query}`);
-    expect(response.headers['content-type']).toContain('text/event-stream');
+    expect(response.headers['content-type']).toBe('text/event-stream; charset=utf-8');
     let text = '';
     response.setEncoding('utf8').on('data', (chunk) => (text += chunk));
     return () => [...text.matchAll(/^data: ?(.*)\n/gm)].map(([, data]) => JSON.parse(data));

@@ -183,7 +183,7 @@ describeWith(
       await increment(edge, 'live');
       await eventually(() => text.includes('"info_num":2}'));
       stream.destroy();
-      expect(stream.headers['content-type']).toBe('text/event-stream');
+      expect(stream.headers['content-type']).toBe('text/event-stream; charset=utf-8');
     },
   );
 

@@ -72,6 +72,24 @@ describeWith('chromium')('in Chromium, a page on another site', () => {
     await shows('142');
   });
 
+  it('counts a beacon however it is sent, also from an origin that is not listed', async () => {
+    const unlisted = await startSite({ ...PUBLIC, PUBLIC_READ_PREFIXES: '' });
+    const json = `new Blob(['{"by":1}'], { type: 'application/json' })`;
+    const bodies = [json, 'new FormData()', 'new URLSearchParams()', `'{}'`, 'null'];
+    for (const { url, put, owner } of [site, keyless, unlisted]) {
+      await put('vote:beacon');
+      const path = keyPath('vote:beacon');
+      for (const body of bodies) {
+        await page.evaluate(`navigator.sendBeacon('${url}${path}/increment', ${body})`);
+      }
+      const link = `{ href: '#${url}', ping: '${url}${path}/increment' }`;
+      await page.evaluate(
+        `document.body.appendChild(Object.assign(document.createElement('a'), ${link})).click()`,
+      );
+      await eventually(async () => expect((await owner.get(path)).body.info_num).toBe(6));
+    }
+  });
+
   it('revalidates with 304, and sees a change at once', async () => {
     const statuses: number[] = [];
     const devtools = await page.context().newCDPSession(page);

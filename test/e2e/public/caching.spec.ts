@@ -67,7 +67,8 @@ describe('HTTP caching', () => {
         }
         expect((await ask({ 'if-none-match': '"old"' })).status).toBe(200);
         expect((await ask({ 'if-match': etag })).status).toBe(200);
-        expect((await ask({ 'if-match': `W/${etag}` })).status).toBe(412);
+        expect((await ask({ 'if-match': `W/${etag}` })).status).toBe(200);
+        expect((await ask({ 'if-match': '"old"' })).status).toBe(412);
       }
       await site.owner.post(`${keyPath('pub:b')}/increment`);
       expect((await site.http.get(path, { 'if-none-match': etag })).status).toBe(200);
