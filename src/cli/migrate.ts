@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { Settings, type DatabaseLocation } from '../config/index.js';
+import { databaseName, Settings, type DatabaseLocation } from '../config/index.js';
 import {
   holdsForeignTable,
   migrate,
@@ -15,6 +15,7 @@ const UP_TO_DATE = 'The schema is up to date.';
 
 export async function migrateCommand({ check }: { check: boolean }): Promise<void> {
   const { database } = new Settings();
+  console.log(`Using the database ${databaseName(database)}.`);
   await (check ? report(database) : apply(database)).catch(failure('migrate'));
 }
 

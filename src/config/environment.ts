@@ -8,7 +8,9 @@ export type Lookup = (name: string) => string | undefined;
 /** The process's environment, over `.env` in the working directory. */
 export function environment(): Lookup {
   const inFile = envFile(existsSync('.env') ? textOf('.env') : '');
-  return (name) => process.env[name] ?? inFile(name);
+  // A tool that exports an env file may leave its BOM, or the space before an =, in a name.
+  const padded = (name: string) => Object.keys(process.env).find((each) => each.trim() === name);
+  return (name) => process.env[name] ?? process.env[padded(name) ?? name] ?? inFile(name);
 }
 
 function textOf(file: string): string {

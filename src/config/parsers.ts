@@ -38,10 +38,18 @@ export function hostName(text: string): string {
 export const isLoopback = (host: string) =>
   host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
 
+const PLACEHOLDER = /^((change|replace)[-_]?(me|this|it).*|your[-_].*|todo|x{3,}|\*+|\.{3})$/i;
+
 export function apiKeys(text: string): ApiKey[] {
   const keys = commaList(text).map((item, index) => {
     const [, name, secret] = /^(\w+)\s*:\s*([!-~]+)$/.exec(item) ?? [];
     const scope = SCOPES.find((each) => each === name?.toLowerCase());
+    if (PLACEHOLDER.test(secret ?? '')) {
+      throw new Error(`item ${index + 1} is a placeholder: make a secret with openssl rand -hex 24`);
+    }
+    if (/^(["']).*\1$|[;|](read|write|admin):/i.test(secret ?? '')) {
+      throw new Error('must have commas between its items, and no quotes around a secret');
+    }
     if (scope && secret) return { scope, secret };
     throw new Error(
       `item ${index + 1} must be scope:secret, with a scope of ${SCOPES.join(', ')} and a secret of visible ASCII characters`,
@@ -58,6 +66,9 @@ export function keyPrefixes(text: string): string[] {
   const prefixes = commaList(text);
   if (prefixes.some((prefix) => prefix.endsWith('*'))) {
     throw new Error('takes prefixes, not patterns: write post: for post:*');
+  }
+  if (prefixes.some((prefix) => /^["'“‘`]|["'”’`]\]?$|:[;\s].*:\]?$|^\[[^\]]*:\]?$/.test(prefix))) {
+    throw new Error('must have commas between its prefixes, and no quotes or brackets around them');
   }
   return prefixes;
 }

@@ -1,5 +1,7 @@
 import { messageOf } from '../common/index.js';
+import { databaseUrl, type DatabaseLocation } from './database-url.js';
 import { environment, type Lookup } from './environment.js';
+import { meantValue } from './leftovers.js';
 import { rate, trustedProxies, type Rate, type TrustProxy } from './limits.js';
 import {
   apiKeys,
@@ -11,13 +13,20 @@ import {
   wholeNumber,
   type ApiKey,
 } from './parsers.js';
+import { redisUrl, type RedisLocation } from './redis-url.js';
 import { StartError } from './start-error.js';
-import { databaseUrl, redisUrl, type DatabaseLocation, type RedisLocation } from './urls.js';
 
 export type Environment = Record<string, string | undefined>;
 
 const YEAR_SECONDS = 365 * 86_400;
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+
+/** These come from secrets. A missing one leaves them empty, and the default would hide that. */
+const IF_UNSET: Partial<Record<string, string>> = {
+  DATABASE_URL: 'keep counters in a local SQLite file',
+  REDIS_URL: 'run without Redis',
+  API_KEYS: 'let local callers do everything',
+};
 
 export class Settings {
   readonly host: string;
@@ -42,9 +51,13 @@ export class Settings {
   constructor(env?: Environment) {
     const lookUp: Lookup = env ? (name) => env[name] : environment();
     const read = <T>(name: string, parser: (text: string) => T): T | undefined => {
-      const text = lookUp(name)?.trim();
+      const raw = lookUp(name);
+      if (raw === undefined) return undefined;
       try {
-        return text ? parser(text) : undefined;
+        const text = meantValue(raw);
+        if (text) return parser(text);
+        if (!IF_UNSET[name]) return undefined;
+        throw new Error(`is set, but empty: give it a value, or unset it to ${IF_UNSET[name]}`);
       } catch (error) {
         throw new StartError(`${name} ${messageOf(error)}`);
       }

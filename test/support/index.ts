@@ -25,6 +25,7 @@ export { statusOf, untilLeased } from './status.js';
 export { describeWith, findProgram, has, pathOf } from './programs.js';
 export { COMMIT, startProxy, TcpProxy } from './proxy.js';
 export {
+  makeCertificate,
   RedisServer,
   startRedis,
   startRedisCluster,

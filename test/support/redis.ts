@@ -50,17 +50,24 @@ export async function startRedis(args: string[] = []): Promise<RedisServer> {
   return new RedisServer(await freePort(), [...defaults, ...args]).start();
 }
 
+/** A self-signed certificate, such as for `DNS:localhost`, and how Redis serves it. */
+export async function makeCertificate(subject = `IP:${LOOPBACK}`) {
+  const cwd = scratchDirectory();
+  const request = `req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -days 2 -subj /CN=test -addext subjectAltName=${subject}`;
+  await runOrThrow({ file: pathOf('openssl'), args: request.split(' '), cwd });
+  const [caFile, keyFile] = [join(cwd, 'cert.pem'), join(cwd, 'key.pem')];
+  const redisArgs = (port: number) => [
+    ...['--tls-port', String(port), '--tls-auth-clients', 'no', '--tls-ca-cert-file', caFile],
+    ...['--tls-cert-file', caFile, '--tls-key-file', keyFile],
+  ];
+  return { caFile, keyFile, redisArgs };
+}
+
 /** An instance trusts the server's certificate when given `NODE_EXTRA_CA_CERTS: caFile`. */
 export async function startTlsRedis() {
-  const cwd = scratchDirectory();
-  const request = `req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -days 2 -subj /CN=test -addext subjectAltName=IP:${LOOPBACK}`;
-  await runOrThrow({ file: pathOf('openssl'), args: request.split(' '), cwd });
-  const caFile = join(cwd, 'cert.pem');
+  const { caFile, redisArgs } = await makeCertificate();
   const port = await freePort();
-  const server = await startRedis([
-    ...['--tls-port', String(port), '--tls-auth-clients', 'no'],
-    ...['--tls-cert-file', caFile, '--tls-key-file', join(cwd, 'key.pem')],
-  ]);
+  const server = await startRedis(redisArgs(port));
   return { url: `rediss://${LOOPBACK}:${port}`, caFile, server };
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { Presets, SingleBar } from 'cli-progress';
 import { messageOf } from '../../common/index.js';
-import { databaseUrl, StartError, type DatabaseLocation } from '../../config/index.js';
+import { databaseName, databaseUrl, meantValue, StartError, type DatabaseLocation } from '../../config/index.js';
 import { migrationSource, withConnection, withSchemaLock } from '../../database/index.js';
 import { failure } from '../sql.js';
 import { identityOf, Source } from './source.js';
@@ -11,6 +11,7 @@ const BAR = { format: '{bar} {percentage}% | {value}/{total} rows | {step}', lin
 
 export async function copyCommand(urls: { from: string; to: string }): Promise<void> {
   const [from, to] = [locationOf('--from', urls.from), locationOf('--to', urls.to)];
+  console.log(`Copying from ${databaseName(from)} to ${databaseName(to)}.`);
   if (from.engine === 'sqlite' && !existsSync(from.file)) {
     throw new StartError(`--from names ${from.file}, which does not exist.`);
   }
@@ -67,7 +68,7 @@ async function copyRows(source: Source, target: Target, total: number): Promise<
 
 function locationOf(option: string, url: string): DatabaseLocation {
   try {
-    return databaseUrl(url.trim());
+    return databaseUrl(meantValue(url));
   } catch (error) {
     throw new StartError(`${option} ${messageOf(error)}`);
   }

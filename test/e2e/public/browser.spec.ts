@@ -50,7 +50,7 @@ describeWith('chromium')('in Chromium, a page on another site', () => {
     const origin = `http://localhost:${(pages.address() as AddressInfo).port}`;
 
     site = await startSite({ ...PUBLIC, CORS_ORIGINS: origin });
-    keyless = await startSite({ ...PUBLIC, API_KEYS: '', CORS_ORIGINS: '*' });
+    keyless = await startSite({ ...PUBLIC, API_KEYS: undefined, CORS_ORIGINS: '*' });
     await site.put(KEY, { info_num: 41 });
 
     const browser = await chromium.launch({

@@ -9,7 +9,7 @@ describe('without API_KEYS, with CORS_ORIGINS naming one origin and *', () => {
   beforeAll(async () => {
     site = await startSite({
       ...PUBLIC,
-      API_KEYS: '',
+      API_KEYS: undefined,
       CORS_ORIGINS: 'HTTPS://App.example:443/, *',
     });
     await site.put('pub:likes:a');
