@@ -6,6 +6,7 @@ import { Follower } from './follower.js';
 import { Membership } from './membership.js';
 import { Roster } from './roster.js';
 import type { Stamp } from './tags.js';
+import { UnheardMembers } from './unheard-members.js';
 
 /** The margin covers clocks that run at slightly different rates. */
 const LEASES_TO_WAIT = 1.1;
@@ -19,6 +20,7 @@ export class Acknowledgements {
   private readonly answers = new Map<number, { revision: number; unchecked: Stamp[] }>();
   private readonly waiters = new Set<{ revision: number; release(): void }>();
   private readonly waitMs: number;
+  private readonly unheard: UnheardMembers;
   private evictions = 0;
   private holdUntilMs = 0;
 
@@ -30,6 +32,7 @@ export class Acknowledgements {
     private readonly bell: Bell,
   ) {
     this.waitMs = database.leaseMs * LEASES_TO_WAIT;
+    this.unheard = new UnheardMembers(this.waitMs);
     bell.on('ring', (ring) => {
       this.record(ring);
     });
@@ -37,7 +40,8 @@ export class Acknowledgements {
       this.answers.clear();
       this.hold();
     });
-    follower.on('polled', ({ evictions }) => {
+    follower.on('polled', ({ evictions, members }) => {
+      this.unheard.review(members, membership.id);
       // A new instance cannot tell how recent an eviction is, so it waits for any.
       if (evictions !== this.evictions) this.hold();
       this.evictions = evictions;
@@ -80,6 +84,7 @@ export class Acknowledgements {
 
   private record({ member, revision, token }: Ring): void {
     if (member === 0) return;
+    this.unheard.heard(member);
     const answer = this.answers.get(member) ?? { revision: -1, unchecked: [] };
     if (answer.unchecked.length === MAX_UNCHECKED_ANSWERS) answer.unchecked.pop();
     answer.unchecked.push({ revision, token });

@@ -22,8 +22,8 @@ export class Bell
   implements OnApplicationShutdown
 {
   private readonly self = randomId();
-  private readonly channel: string;
   private subscriber?: RedisClient;
+  private subscribedTo?: string;
   private dialledMs = -Infinity;
   private echoedMs = -Infinity;
 
@@ -33,23 +33,26 @@ export class Bell
     private readonly database: Database,
   ) {
     super();
-    this.channel = `${database.namespace}:bell`;
   }
 
   /** Whether our own rings come back. A socket can look open and carry nothing. */
   get works(): boolean {
-    return performance.now() - this.echoedMs < this.database.leaseMs;
+    const isRecent = performance.now() - this.echoedMs < this.database.leaseMs;
+    return isRecent && this.subscribedTo === this.channel;
   }
 
   ring({ member, revision, token, left = false }: Ring): void {
     const message = [this.self, member, revision, token, Number(left)].join(' ');
-    this.redis.client?.publish(this.channel, message).catch(() => undefined);
+    this.redis.client?.publish(this.channel, message).catch(this.warnIfRefused);
   }
 
-  /** Subscribes afresh if the bell has long been silent. */
+  /** Subscribes afresh if the bell has long been silent, or its channel has a new name. */
   redial(): void {
-    const lastSignMs = Math.max(this.echoedMs, this.dialledMs);
-    if (!this.settings.redis || performance.now() - lastSignMs < REDIAL_MS) return;
+    const { channel } = this;
+    const isSilent = performance.now() - Math.max(this.echoedMs, this.dialledMs) >= REDIAL_MS;
+    if (!this.settings.redis || (!isSilent && channel === this.subscribedTo)) return;
+    this.subscribedTo = channel;
+    this.echoedMs = -Infinity;
     this.dialledMs = performance.now();
     this.subscriber?.disconnect();
     const subscriber = (this.subscriber = connect(this.settings.redis));
@@ -59,16 +62,24 @@ export class Bell
       const test = () => {
         this.ring({ member: 0, revision: 0, token: 0 });
       };
-      subscriber.subscribe(this.channel).then(test, () => undefined);
+      subscriber.subscribe(channel).then(test, this.warnIfRefused);
     });
     subscriber.on('message', (_: string, message: string) => {
-      this.hear(message);
+      if (channel === this.channel) this.hear(message);
     });
   }
 
   onApplicationShutdown(): void {
     this.subscriber?.disconnect();
   }
+
+  private get channel(): string {
+    return `${this.database.namespace}:bell`;
+  }
+
+  private readonly warnIfRefused = (error: unknown) => {
+    this.redis.warnings.refusal(error);
+  };
 
   private hear(message: string): void {
     const [from, member = 0, revision = 0, token = 0, left] = message.split(' ').map(Number);

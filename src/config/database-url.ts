@@ -1,6 +1,13 @@
 import { resolve } from 'node:path';
 import { isLoopback } from './parsers.js';
-import { addressOf, addressText, decoded, Parameters, type Address, type Tls } from './url-parts.js';
+import {
+  addressOf,
+  addressText,
+  decoded,
+  Parameters,
+  type Address,
+  type Tls,
+} from './url-parts.js';
 
 export interface MysqlLocation extends Address {
   engine: 'mysql';

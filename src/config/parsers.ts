@@ -45,7 +45,9 @@ export function apiKeys(text: string): ApiKey[] {
     const [, name, secret] = /^(\w+)\s*:\s*([!-~]+)$/.exec(item) ?? [];
     const scope = SCOPES.find((each) => each === name?.toLowerCase());
     if (PLACEHOLDER.test(secret ?? '')) {
-      throw new Error(`item ${index + 1} is a placeholder: make a secret with openssl rand -hex 24`);
+      throw new Error(
+        `item ${index + 1} is a placeholder: make a secret with openssl rand -hex 24`,
+      );
     }
     if (/^(["']).*\1$|[;|](read|write|admin):/i.test(secret ?? '')) {
       throw new Error('must have commas between its items, and no quotes around a secret');

@@ -1,4 +1,11 @@
-import { addressOf, addressText, decoded, Parameters, type Address, type Tls } from './url-parts.js';
+import {
+  addressOf,
+  addressText,
+  decoded,
+  Parameters,
+  type Address,
+  type Tls,
+} from './url-parts.js';
 
 export interface RedisLocation {
   topology: 'standalone' | 'sentinel' | 'cluster';

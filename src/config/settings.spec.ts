@@ -121,7 +121,9 @@ describe('a URL as a provider hands it out', () => {
     fc.assert(
       fc.property(marks, marks, (before, after) => {
         const login = `u:${before}hunter2${after}`;
-        expect(shown(() => databaseName(databaseUrl(`mysql://${login}@db/app`)))).not.toMatch(/hunter2/);
+        expect(shown(() => databaseName(databaseUrl(`mysql://${login}@db/app`)))).not.toMatch(
+          /hunter2/,
+        );
         expect(shown(() => redisName(redisUrl(`redis://${login}@r`)))).not.toMatch(/hunter2/);
       }),
       { seed: 1, numRuns: 2000 },
@@ -170,11 +172,13 @@ describe("a value from another tool's env file", () => {
       fc.property(fc.base64String({ minLength: 16 }), (random) => {
         const secret = `a$b#${random}`;
         const DATABASE_URL = `mysql://u:${encodeURIComponent(`é${secret}`)}@db/app`;
-        expect(new Settings({ API_KEYS: `admin:${secret}`, DATABASE_URL, PORT: '' })).toMatchObject({
-          apiKeys: [{ secret }],
-          database: { password: `é${secret}` },
-          port: 9888,
-        });
+        expect(new Settings({ API_KEYS: `admin:${secret}`, DATABASE_URL, PORT: '' })).toMatchObject(
+          {
+            apiKeys: [{ secret }],
+            database: { password: `é${secret}` },
+            port: 9888,
+          },
+        );
       }),
       { seed: 1 },
     );

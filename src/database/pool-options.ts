@@ -12,7 +12,8 @@ const socketNamed =
   };
 
 export function poolOptions(location: MysqlLocation) {
-  const { host, port, socketPath, user, password, database, tls, allowPublicKeyRetrieval } = location;
+  const { host, port, socketPath, user, password, database, tls, allowPublicKeyRetrieval } =
+    location;
   return {
     host,
     port,

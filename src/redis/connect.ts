@@ -1,5 +1,6 @@
 import { Cluster, Redis, type RedisOptions } from 'ioredis';
 import type { RedisLocation } from '../config/index.js';
+import { tlsOptions, type TlsOptions } from './tls.js';
 
 export type RedisClient = Redis | Cluster;
 
@@ -8,13 +9,28 @@ const SILENCE_TIMEOUT_MS = 2000;
 
 const retryDelayMs = (attempt: number) => Math.min(attempt * 100, 500);
 
-/** A client that fails fast, sends no command twice, and reconnects for ever. */
+/**
+ * A client that fails fast, sends no command twice, and reconnects for ever. Under Cluster and
+ * Sentinel, `node error` tells why one connection failed.
+ */
 export function connect(location: RedisLocation): RedisClient {
-  const { topology, nodes, username, password, db, tls } = location;
+  const client = clientOf(location, (error) => {
+    if (location.topology !== 'standalone') client.emit('node error', error);
+  });
+  return client;
+}
+
+function clientOf(location: RedisLocation, onSocketError: (error: Error) => void): RedisClient {
+  const { topology, nodes, path, username, password, db } = location;
+  const tlsFor = (host?: string) => tlsOptions(location, onSocketError, host);
+  const nodeAt = ({ host, port }: { host: string; port: number }) => ({
+    host,
+    port,
+    tls: tlsFor(host),
+  });
   const options = {
     username,
     password,
-    tls,
     connectTimeout: SILENCE_TIMEOUT_MS,
     socketTimeout: SILENCE_TIMEOUT_MS,
     commandTimeout: COMMAND_TIMEOUT_MS,
@@ -26,7 +42,12 @@ export function connect(location: RedisLocation): RedisClient {
   } satisfies RedisOptions;
 
   if (topology === 'cluster') {
-    return new Cluster(nodes, {
+    return new Cluster(nodes.map(nodeAt), {
+      // Names stay names, for their certificates' sake.
+      dnsLookup: (name, found) => found(null, name),
+      natMap: (address) => nodeAt(announced(address)),
+      // The check fails in silence. Without it, Redis's own CLUSTERDOWN or NOPERM is logged.
+      enableReadyCheck: false,
       redisOptions: options,
       enableOfflineQueue: false,
       clusterRetryStrategy: retryDelayMs,
@@ -41,21 +62,33 @@ export function connect(location: RedisLocation): RedisClient {
     db,
     enableOfflineQueue: false,
     retryStrategy: retryDelayMs,
-    // The master that we knew has become a replica.
-    reconnectOnError: (error: Error) => error.message.startsWith('READONLY'),
+    // The master has become a replica, or ioredis would go on in database 0.
+    reconnectOnError: ({ message, command }: Error & { command?: { name: string } }) =>
+      message.startsWith('READONLY') || command?.name === 'select',
   };
-  if (topology === 'standalone') return new Redis({ ...single, ...nodes[0] });
+  if (topology === 'standalone') return new Redis({ ...single, ...nodeAt(nodes[0]), path });
   return new Redis({
     ...single,
     sentinels: nodes,
     name: location.master,
     sentinelPassword: location.sentinelPassword,
-    sentinelTLS: tls,
-    enableTLSForSentinelMode: tls !== undefined,
+    sentinelTLS: tlsFor(),
+    enableTLSForSentinelMode: location.tls !== undefined,
+    // What natMap returns for the master is passed to tls.connect, under these options.
+    tls: location.tls && ({ onSocketError } as TlsOptions),
+    natMap: (address) => {
+      const { tls, ...node } = nodeAt(announced(address));
+      return { ...node, ...tls };
+    },
     sentinelCommandTimeout: COMMAND_TIMEOUT_MS,
     sentinelRetryStrategy: retryDelayMs,
     failoverDetector: true,
     // The detector would resubscribe in that way. It is made afresh whenever the master is lost.
     sentinelReconnectStrategy: () => null,
   });
+}
+
+function announced(address: string) {
+  const colon = address.lastIndexOf(':');
+  return { host: address.slice(0, colon), port: Number(address.slice(colon + 1)) };
 }

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { Injectable, Logger, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
+import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { circuitBreaker, CircuitState, ConsecutiveBreaker, handleWhen } from 'cockatiel';
 import { Settings } from '../config/index.js';
 import { connect, type RedisClient } from './connect.js';
+import { isRefusal, Warnings } from './warnings.js';
 
 const START_WAIT_MS = 1000;
 
@@ -10,23 +11,26 @@ const START_WAIT_MS = 1000;
 @Injectable()
 export class RedisService implements OnModuleInit, OnApplicationShutdown {
   readonly client?: RedisClient;
+  readonly warnings = new Warnings();
 
-  private readonly logger = new Logger('Redis');
   private down = false;
   // An error reply comes from a server that works.
   private readonly breaker = circuitBreaker(
-    handleWhen((error) => error.name !== 'ReplyError'),
+    handleWhen((error) => !isRefusal(error)),
     { halfOpenAfter: 1000, breaker: new ConsecutiveBreaker(5) },
   );
 
   constructor(settings: Settings) {
     this.client = settings.redis && connect(settings.redis);
-    this.client?.on('error', (error: Error) => {
-      if (!this.down) this.logger.warn(`Serving without Redis: ${error.message}`);
+    this.client?.on('error', (error: Error & { lastNodeError?: Error | null }) => {
+      this.warnings.outage(error.lastNodeError ?? error);
       this.down = true;
     });
+    this.client?.on('node error', (error: Error) => {
+      this.warnings.nodeFault(error);
+    });
     this.client?.on('ready', () => {
-      if (this.down) this.logger.log('Redis is back');
+      if (this.down) this.warnings.recovery();
       this.down = false;
     });
   }
@@ -43,7 +47,12 @@ export class RedisService implements OnModuleInit, OnApplicationShutdown {
     const { client } = this;
     if (!client) return Promise.reject(new Error('REDIS_URL is not set'));
     holdUntilEndOfTurn(client);
-    return this.breaker.execute(() => commands(client));
+    return this.breaker
+      .execute(() => commands(client))
+      .catch((error: unknown) => {
+        this.warnings.refusal(error);
+        throw error;
+      });
   }
 
   /** Gives Redis a moment, so that the first requests can use it. The start never depends on it. */

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { messageOf } from '../common/index.js';
 import type { RedisClient } from './connect.js';
 
-/** A Lua script on one key. Callers' text reaches it only as KEYS and ARGV. */
+/** A Lua script on keys of one slot. Callers' text reaches it only as KEYS and ARGV. */
 export class Script<Reply> {
   readonly sha: string;
 
@@ -11,12 +11,12 @@ export class Script<Reply> {
   }
 
   /** NOSCRIPT means that nothing ran, so it is the one error after which a second send is safe. */
-  async run(client: RedisClient, key: string, args: (string | number)[]): Promise<Reply> {
+  async run(client: RedisClient, keys: string[], args: (string | number)[]): Promise<Reply> {
     try {
-      return (await client.evalsha(this.sha, 1, key, ...args)) as Reply;
+      return (await client.evalsha(this.sha, keys.length, ...keys, ...args)) as Reply;
     } catch (error) {
       if (!messageOf(error).startsWith('NOSCRIPT')) throw error;
-      return (await client.eval(this.source, 1, key, ...args)) as Reply;
+      return (await client.eval(this.source, keys.length, ...keys, ...args)) as Reply;
     }
   }
 }

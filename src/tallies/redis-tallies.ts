@@ -1,5 +1,12 @@
 import { invalid, messageOf, Problem } from '../common/index.js';
-import { Script, type RedisClient, type RedisService } from '../redis/index.js';
+import type { Database } from '../database/index.js';
+import {
+  hashTagOf,
+  isRefusal,
+  Script,
+  type RedisClient,
+  type RedisService,
+} from '../redis/index.js';
 import { sumOf, type Outcome, type TallyStore } from './tally-store.js';
 import type { TallyOperation } from './tally.dto.js';
 
@@ -34,7 +41,7 @@ const APPLY = new Script<Reply>(`
 export class RedisTallies implements TallyStore {
   constructor(
     private readonly redis: RedisService,
-    private readonly namespace: string,
+    private readonly database: Database,
   ) {}
 
   async run(operations: TallyOperation[]): Promise<Outcome[]> {
@@ -55,7 +62,7 @@ export class RedisTallies implements TallyStore {
   private async send(client: RedisClient, operations: TallyOperation[]): Promise<Outcome[]> {
     const [only, second] = operations;
     if (only && !second) {
-      return [outcomeOf(await APPLY.run(client, this.keyOf(only), argumentsOf(only)))];
+      return [outcomeOf(await APPLY.run(client, [this.keyOf(only)], argumentsOf(only)))];
     }
     const transaction = client.multi();
     operations.forEach((operation, index) => {
@@ -65,13 +72,14 @@ export class RedisTallies implements TallyStore {
       else transaction.evalsha(APPLY.sha, ...call);
     });
     const replies = (await transaction.exec()) ?? [];
+    for (const [error] of replies) this.redis.warnings.refusal(error);
     return replies.map(([error, reply]) =>
       error ? { verdict: 'not_stored' } : outcomeOf(reply as Reply),
     );
   }
 
   private keyOf({ name }: TallyOperation): string {
-    return `${this.namespace}:tally:${name}`;
+    return `${this.database.namespace}:tally:${name}`;
   }
 }
 
@@ -91,7 +99,10 @@ function outcomeOf([verdict, value, ttl_ms]: Reply): Outcome {
 
 /** Goes by Redis's hash tags and not by slots, so that no batch works only by luck. */
 function requireOneSlot(operations: TallyOperation[]): void {
-  const groups = operations.map(({ name }) => /^[^{]*(\{[^}]+\})/.exec(name)?.[1] ?? name);
+  const groups = operations.map(({ name }) => {
+    const tag = hashTagOf(name);
+    return tag === undefined ? name : `{${tag}}`;
+  });
   const stray = groups.findIndex((group) => group !== groups[0]);
   if (stray === -1) return;
   throw invalid(
@@ -101,7 +112,7 @@ function requireOneSlot(operations: TallyOperation[]): void {
 }
 
 function failure(operations: TallyOperation[], sent: boolean, cause: unknown): Problem {
-  const refused = cause instanceof Error && cause.name === 'ReplyError';
+  const refused = isRefusal(cause);
   // The first word of a refusal is its code, such as OOM; the rest may name a host.
   const reason = refused
     ? `Redis refused (${messageOf(cause).replace(/ .*/s, '')})`

@@ -15,8 +15,8 @@ import { TallyStore } from './tally-store.js';
     {
       provide: TallyStore,
       inject: [RedisService, Database],
-      useFactory: (redis: RedisService, { namespace }: Database) =>
-        redis.client ? new RedisTallies(redis, namespace) : new MemoryTallies(),
+      useFactory: (redis: RedisService, database: Database) =>
+        redis.client ? new RedisTallies(redis, database) : new MemoryTallies(),
     },
   ],
   exports: [TalliesService],

@@ -114,6 +114,32 @@ describe.each(setups)('on $name', ({ start, engine }) => {
       expect((await consume(http, 'five', { cost: 0 })).status).toBe(200);
     });
 
+    it('is charged once for each Idempotency-Key, under any name', async () => {
+      for (const [index, name] of NAMES.entries()) {
+        const send = () => consume(http, name, { window_ms: 7 * MINUTE }, `once-${index}`);
+        const replies = [...(await Promise.all([send(), send()])), await send()];
+        expect(replies.map(({ body }) => body.remaining)).toEqual([4, 4, 4]);
+        expect(replies.filter(({ headers }) => headers['idempotent-replayed'])).toHaveLength(2);
+        expect((await consume(http, name, { window_ms: 7 * MINUTE })).body.remaining).toBe(3);
+      }
+      const kept = await Promise.all(masters.map((each) => each.call('KEYS', '*:limit-answer:*')));
+      expect(kept.flat()).toHaveLength(masters.length > 0 ? NAMES.length : 0);
+    });
+
+    it('refuses a key that was used for another request', async () => {
+      await consume(http, 'keyed', {}, 'used');
+      const mismatch = problem(422, 'idempotency_mismatch');
+      expect(await consume(http, 'keyed', { cost: 2 }, 'used')).toMatchObject(mismatch);
+      expect(await consume(http, 'other', {}, 'used')).toMatchObject(mismatch);
+    });
+
+    it('repeats a refusal only until its window ends', async () => {
+      const send = (key: string) => consume(http, 'wait', { limit: 1, window_ms: 250 }, key);
+      await send('early');
+      await eventually(async () => (await send('late')).status === 200);
+      expect((await send('late')).headers['idempotent-replayed']).toBe('true');
+    });
+
     it('keeps its count when the limit changes, and counts each window apart', async () => {
       await consume(http, 'plan', { cost: 5 });
       expect((await consume(http, 'plan', { limit: 8 })).body.remaining).toBe(2);

@@ -65,6 +65,8 @@ it('gives any module the tallies and limits', async () => {
   expect((await tallies.get('n'))?.value).toBe(2n ** 60n + 1n);
   const answers = await concurrently(3, 1, () => limits.consume('n', TWO));
   expect(answers.map(({ allowed }) => allowed)).toEqual([true, true, false]);
+  const once = () => limits.consume('once', TWO, { idempotencyKey: 'k' });
+  expect(await once()).toEqual(await once());
 });
 
 describe('@RateLimit()', () => {

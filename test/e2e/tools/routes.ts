@@ -7,8 +7,12 @@ const pathOf = (kind: string, name: string) => `/v1/${kind}/${encodeURIComponent
 export const tallyPath = (name: string) => pathOf('tallies', name);
 export const lockPath = (name: string) => pathOf('locks', name);
 
-export const consume = (http: HttpClient, name: string, body: object = {}) =>
-  http.post(`${pathOf('limits', name)}/consume`, { limit: 5, window_ms: MINUTE, ...body });
+export const consume = (http: HttpClient, name: string, body: object = {}, key?: string) =>
+  http.post(
+    `${pathOf('limits', name)}/consume`,
+    { limit: 5, window_ms: MINUTE, ...body },
+    key ? { 'idempotency-key': key } : {},
+  );
 
 export const add = (http: HttpClient, name: string, amounts: unknown[], body: object = {}) =>
   http.post(`${tallyPath(name)}/add`, { amounts, ttl_ms: MINUTE, ...body });

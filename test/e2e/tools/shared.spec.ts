@@ -50,6 +50,18 @@ describeWith('redis')('two instances on one Redis', () => {
     expect(await redis.call('PTTL', key)).toBeGreaterThan(0);
   });
 
+  it('charge a keyed call once, though its answer or Redis is lost', async () => {
+    const dropped = proxy.dropReply(/limit-answer/);
+    const send = (http: HttpClient, body = {}) => consume(http, 'keyed', { cost: 5, ...body }, 'k');
+    expect((await send(a)).status).toBe(200);
+    await dropped;
+    expect(await send(b, { cost: 1 })).toMatchObject(problem(422, 'idempotency_mismatch'));
+    const replay = { status: 200, headers: { 'idempotent-replayed': 'true' } };
+    expect(await send(b)).toMatchObject(replay);
+    proxy.cut();
+    expect(await send(a)).toMatchObject(replay);
+  });
+
   it('lose no addition to a tally', async () => {
     await concurrently(200, 20, (index) => add(index % 2 ? a : b, 'sum', [1, 2]));
     expect((await a.get(tallyPath('sum'))).body.value).toBe(600);
