@@ -8,8 +8,10 @@ import { MIGRATIONS_TABLE, type Integer } from '../database/index.js';
 
 export const isMysql = (runner: QueryRunner) => runner.dataSource.options.type === 'mysql';
 
-export const select = <Row>(runner: QueryRunner, statement: string) =>
-  runner.query(statement) as Promise<Row[]>;
+export const select = <Row>(runner: QueryRunner, statement: string, values?: unknown[]) =>
+  runner.query(statement, values) as Promise<Row[]>;
+
+export const errnoOf = (error: unknown) => (error as { errno?: number }).errno ?? 0;
 
 /** The first column of each row. */
 export async function column(runner: QueryRunner, statement: string): Promise<string[]> {

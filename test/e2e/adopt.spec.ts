@@ -4,6 +4,7 @@ import {
   Daemon,
   eventually,
   keyPath,
+  LOOPBACK,
   MAIN,
   runCli,
   scratchDirectory,
@@ -97,6 +98,7 @@ describe.each(engines)('numinfo migrate on %s', (engine: Engine) => {
     const { code, output } = await migrate(url);
     expect(code).toBe(1);
     expect(output.replace(/ must be .*/g, '').split('\n')).toEqual([
+      expect.stringContaining('Using the database mysql://root@'),
       'id -1, key "below": id',
       'id 0, key "zero": id',
       'id 4, key "": info_key',
@@ -153,6 +155,48 @@ describe.each(engines)('numinfo migrate on %s', (engine: Engine) => {
     ]);
   });
 
+  it('refuses UTF-8 bytes in a latin1 column, and gives the SQL that mends them', async () => {
+    const hex = (text: string) => `_latin1 x'${Buffer.from(text).toString('hex')}'`;
+    const url = await databaseWith(
+      GO_TABLE.replace('utf8', 'latin1'),
+      `INSERT INTO num_info VALUES (1, ${hex('赞🎉')}, ${hex('crème')}, 1), (2, 'Été', 'café', 2)`,
+    );
+    const { code, output } = await migrate(url);
+    expect(code).toBe(1);
+    expect(output).toContain('UTF-8 bytes in a latin1 column, so "crème" would become "crÃ¨me"');
+    expect(output).not.toContain('id 2');
+
+    for (const repair of output.match(/^(ALTER|UPDATE) .*/gm) ?? []) await sql(url, repair);
+    expect((await migrate(url)).code).toBe(0);
+    expect(await sql(url, 'SELECT name, info_key FROM num_info ORDER BY id')).toEqual([
+      { name: '赞🎉', info_key: 'crème' },
+      { name: 'Été', info_key: 'café' },
+    ]);
+  });
+
+  it('is not misled by what its privileges hide', async () => {
+    const url = await databaseWith(
+      GO_TABLE.replace('id int(11)', 'id bigint').replace('(id, info_key)', '(id)'),
+      'CREATE TRIGGER cap BEFORE UPDATE ON num_info FOR EACH ROW SET NEW.info_num = 3',
+    );
+    const name = new URL(url).pathname.slice(1);
+    const privileges = 'SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX, DROP, LOCK TABLES';
+    await sql(url, `CREATE USER ${name}@${LOOPBACK}`);
+    await sql(url, `GRANT ${privileges} ON ${name}.* TO ${name}@${LOOPBACK}`);
+    const asUser = () => migrate(url.replace('root', name));
+    expect(await asUser()).toEqual({ code: 1, output: expect.stringContaining('trigger') });
+
+    await sql(url, 'DROP TRIGGER cap');
+    await sql(url, `GRANT TRIGGER ON num_info TO ${name}@${LOOPBACK}`);
+    const other = await databaseWith(
+      `CREATE TABLE child (id BIGINT, FOREIGN KEY (id) REFERENCES ${name}.num_info (id))`,
+    );
+    expect(await asUser()).toEqual({ code: 1, output: expect.stringContaining('foreign key') });
+
+    await sql(other, 'DROP TABLE child');
+    expect((await asUser()).code).toBe(0);
+  });
+
   it('keeps writers out while it works, and can be rerun after kill -9 at any step', async () => {
     const url = await goDatabase();
     const before = await stateOf(url);
@@ -172,7 +216,7 @@ describe.each(engines)('numinfo migrate on %s', (engine: Engine) => {
     checked.release();
     expect(await stateOf(url)).toEqual(before);
 
-    const altered = proxy.holdReply(/ALTER TABLE/);
+    const altered = proxy.holdReply(/ALTER TABLE num_info DROP/);
     await cli.start();
     await altered.reached;
     await cli.kill();

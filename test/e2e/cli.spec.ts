@@ -28,7 +28,7 @@ describe('numinfo', () => {
     expect((await runCli(['migrate'], {}, { cwd })).output).toContain('Ran the migration');
     expect(await runCli(['migrate', '--check'], {}, { cwd })).toEqual({
       code: 0,
-      output: 'The schema is up to date.\n',
+      output: `Using the database sqlite:${join(cwd, 'data/numinfo.db')}.\nThe schema is up to date.\n`,
     });
     expect(readdirSync(join(cwd, 'data'))).toEqual(['numinfo.db']);
   });
@@ -46,7 +46,7 @@ describe('numinfo', () => {
     });
     expect(await runCli(['migrate'], { DATABASE_URL: `sqlite:${text}` })).toEqual({
       code: 1,
-      output: 'numinfo: Cannot open the database (DATABASE_URL): file is not a database\n',
+      output: `Using the database sqlite:${text}.\nnuminfo: Cannot open the database (DATABASE_URL): file is not a database\n`,
     });
   });
 });

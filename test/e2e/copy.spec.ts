@@ -8,6 +8,7 @@ import {
   Daemon,
   describeWith,
   increment,
+  LOOPBACK,
   MAIN,
   readCounter,
   runCli,
@@ -50,6 +51,18 @@ async function contentsOf(url: string) {
 }
 
 describe.each(engines)('numinfo copy with %s', (engine: Engine) => {
+  it('is not misled by a table or a trigger that its privileges hide', async () => {
+    const source = await seeded(sqliteUrl(), 3);
+    const { url, query } = await seeded(await createDatabase(engine), 0);
+    const name = new URL(url).pathname.slice(1);
+    await query(`CREATE USER ${name}@${LOOPBACK}`);
+    await query(`GRANT SELECT ON num_info TO ${name}@${LOOPBACK}`);
+    await query('CREATE TRIGGER cap BEFORE INSERT ON num_info FOR EACH ROW SET NEW.info_num = 1');
+    expect(await copy(url.replace('root', name), sqliteUrl())).toEqual(refusal('whole database'));
+    expect(await copy(source.url, url)).toEqual(refusal('triggers'));
+    expect(await query('SELECT id FROM num_info')).toEqual([]);
+  });
+
   it('moves everything there and back', async () => {
     const first = await seeded(sqliteUrl(), 2500);
     const service = await startInstance({ DATABASE_URL: first.url });
@@ -70,7 +83,7 @@ describe.each(engines)('numinfo copy with %s', (engine: Engine) => {
     const copied = {
       code: 0,
       output: expect.stringMatching(
-        /^Copied counters: 2507, idempotency records: 1, locks: 1\. The revision is \d+\.\nLater writes.*\n$/,
+        /^Copying from .*\nCopied counters: 2507, idempotency records: 1, locks: 1\. The revision is \d+\.\nLater writes.*\n$/,
       ),
     };
     expect(await copy(first.url, second)).toEqual(copied);
@@ -140,7 +153,9 @@ describeWith('mariadb')('numinfo copy, disturbed', () => {
     void proxy.dropReply(/FROM num_info ORDER/);
     expect(await copy(proxy.url, sqliteUrl())).toEqual({
       code: 1,
-      output: expect.stringMatching(/^numinfo: copy failed, and can be run again: .*\n$/),
+      output: expect.stringMatching(
+        /^Copying from .*\nnuminfo: copy failed, and can be run again: .*\n$/,
+      ),
     });
   });
 

@@ -1,12 +1,9 @@
-import { join } from 'node:path';
 import {
   createDatabase,
   describeWith,
   LOOPBACK,
-  pathOf,
+  makeCertificate,
   runCli,
-  runOrThrow,
-  scratchDirectory,
   sql,
   startMysql,
 } from '../support/index.js';
@@ -26,30 +23,36 @@ describeWith('mysql')('on MySQL', () => {
       code: 1,
       output: expect.stringContaining('allowPublicKeyRetrieval'),
     });
-    expect(await migrate(url.href)).toMatchObject({ code: 0 });
+    expect(await migrate(url.href)).toEqual({
+      code: 0,
+      output: expect.stringContaining(`Using the database mysql://${name}@${url.host}/${name}.`),
+    });
+
+    const [{ socket }] = await sql(url.href, 'SELECT @@socket AS socket');
+    const hostless = `mysql://${name}:p%40ss@/${name}?unix_socket=${String(socket)}`;
+    expect(await migrate(hostless)).toMatchObject({ code: 0 });
   });
 });
 
 describeWith('mariadb', 'openssl')('over TLS', () => {
   it('the certificate must be trusted, and valid for the host in the URL', async () => {
-    const cwd = scratchDirectory();
-    const request = `req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:${LOOPBACK}`;
-    await runOrThrow({ file: pathOf('openssl'), args: request.split(' '), cwd });
-    const [cert, key] = [join(cwd, 'cert.pem'), join(cwd, 'key.pem')];
+    const { caFile: cert, keyFile: key } = await makeCertificate();
     const server = await startMysql('mariadb', [`--ssl-cert=${cert}`, `--ssl-key=${key}`]);
     const url = await server.createDatabase();
 
     const results = await Promise.all([
       migrate(`${url}?ssl_ca=${cert}`),
       migrate(`${url.replace(LOOPBACK, 'localhost')}?ssl_ca=${cert}`),
-      migrate(`${url}?ssl=true`),
+      migrate(`${url}?ssl-mode=REQUIRED`),
       migrate(`${await createDatabase()}?ssl=true`),
+      migrate(`${url.replace(LOOPBACK, 'localhost')}?ssl-mode=VERIFY_CA&ssl-ca=${cert}`),
     ]);
     expect(results).toMatchObject([
       { code: 0 },
       { code: 1, output: expect.stringContaining('does not match') },
       { code: 1, output: expect.stringContaining('self-signed') },
       { code: 1, output: expect.stringContaining('does not support secure') },
+      { code: 0 },
     ]);
   });
 });

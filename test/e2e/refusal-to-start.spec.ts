@@ -9,6 +9,8 @@ describe('the service refuses to start', () => {
     ['DATABASE_URL', `postgres://app:${SECRET}@ADDRESS/db`, 'DATABASE_URL'],
     ['REDIS_URL', `http://:${SECRET}@ADDRESS`, 'REDIS_URL'],
     ['API_KEYS', `owner:${SECRET}`, 'API_KEYS'],
+    ['DATABASE_URL', '', 'DATABASE_URL is set, but empty'],
+    ['\uFEFFDATABASE_URL', 'x', 'DATABASE_URL must be'],
     ['HOST', '0.0.0.0', 'API_KEYS'],
   ])('with %s=%s, and names %s but no secret', async (setting, value, named) => {
     const address = `127.0.0.1:${await freePort()}`;

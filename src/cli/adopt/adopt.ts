@@ -2,13 +2,15 @@ import type { QueryRunner } from 'typeorm';
 import { StartError } from '../../config/index.js';
 import { EXACT_TEXT, OWN_TABLE } from '../../database/index.js';
 import { column, isMysql, nextId, restartLog } from '../sql.js';
+import { encodingRepairs } from './encoding.js';
+import { hiddenFaults } from './hidden.js';
 import { ID, rowFaults } from './rows.js';
 import { indexNames, shapeFaults } from './shape.js';
 
 const EFFECTS = `  Keys become case-sensitive: "Likes" no longer finds "likes". Accents and trailing spaces count too.
   Null numbers become 0, and null names become empty.
   The table's indexes are replaced by a primary key on info_key and a unique index on id.
-  Stop other programs that write to the table: cached reads would miss their writes.`;
+  Stop other programs, triggers and events that write to the table: cached reads would miss their writes.`;
 
 export async function checkAdoption(runner: QueryRunner): Promise<void> {
   await checkShape(runner);
@@ -60,10 +62,18 @@ const refusal = (reason: string) =>
 async function checkShape(runner: QueryRunner): Promise<void> {
   if (!isMysql(runner)) throw refusal('only a table in MySQL or MariaDB can be');
   const faults = await shapeFaults(runner);
+  if (faults.length === 0) faults.push(...(await hiddenFaults(runner)));
   if (faults.length > 0) throw refusal(faults.join('; '));
 }
 
 async function checkRows(runner: QueryRunner): Promise<void> {
+  const repairs = await encodingRepairs(runner);
+  if (repairs.length > 0) {
+    console.log(`To keep that text as UTF-8, run:\n${repairs.join('\n')}`);
+    throw refusal(
+      'the rows listed above hold UTF-8 in a column of another character set. Run the SQL above, or only its ALTER if they are to become what is shown, and run this again',
+    );
+  }
   let faults = 0;
   for await (const fault of rowFaults(runner)) {
     console.log(fault);

@@ -9,7 +9,7 @@ const TYPES = new Map([
   ['info_num', INTEGERS],
 ]);
 
-const THIS_TABLE = `table_schema = DATABASE() AND table_name = 'num_info'`;
+export const THIS_TABLE = `table_schema = DATABASE() AND table_name = 'num_info'`;
 
 const ATTACHMENTS = [
   `SELECT CONCAT('it is a ', LOWER(table_type), ', not a plain table') FROM information_schema.tables

@@ -1,7 +1,13 @@
 import { existsSync } from 'node:fs';
 import { Presets, SingleBar } from 'cli-progress';
 import { messageOf } from '../../common/index.js';
-import { databaseName, databaseUrl, meantValue, StartError, type DatabaseLocation } from '../../config/index.js';
+import {
+  databaseName,
+  databaseUrl,
+  meantValue,
+  StartError,
+  type DatabaseLocation,
+} from '../../config/index.js';
 import { migrationSource, withConnection, withSchemaLock } from '../../database/index.js';
 import { failure } from '../sql.js';
 import { identityOf, Source } from './source.js';
@@ -54,6 +60,7 @@ async function copyRows(source: Source, target: Target, total: number): Promise<
       bar.increment(rows.length);
     });
     bar.update({ step: 'checking' });
+    await target.verify();
     await source.snapshot();
     if ((await source.scan()) !== copied) {
       throw new StartError(

@@ -3,12 +3,21 @@ import type { QueryRunner } from 'typeorm';
 import { toQuotedJson } from '../../common/index.js';
 import { StartError } from '../../config/index.js';
 import { holdsForeignTable, refuseUnfinishedCopy, type SqlValue } from '../../database/index.js';
-import { column, integer, isMysql, nextId, pendingMigrations, streamRows } from '../sql.js';
+import {
+  column,
+  errnoOf,
+  integer,
+  isMysql,
+  nextId,
+  pendingMigrations,
+  streamRows,
+} from '../sql.js';
 import { COPIED, NOT_COPIED, type Table } from './tables.js';
 
 export type Row = SqlValue[];
 type Consumer = (table: Table, rows: Row[]) => Promise<void>;
 
+const ER_TABLEACCESS_DENIED = 1142;
 const BATCH_ROWS = 1000;
 const BATCH_CHARS = 250_000;
 
@@ -27,6 +36,7 @@ export class Source {
 
   async check(): Promise<void> {
     const { runner } = this;
+    if (isMysql(runner)) await this.refuseHiddenTables();
     await refuseUnfinishedCopy(runner);
     if (!(await runner.hasTable('num_info'))) {
       throw new StartError('--from is not a NumInfo database: it has no table num_info.');
@@ -73,6 +83,17 @@ export class Source {
       : `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'`;
     const own = [...COPIED.map(({ name }) => name), ...NOT_COPIED];
     return (await column(this.runner, listing)).filter((name) => !own.includes(name));
+  }
+
+  /** Only a user who may read every table is told that one does not exist. */
+  private async refuseHiddenTables(): Promise<void> {
+    const errno = await this.runner
+      .query('SELECT 1 FROM numinfo_no_such_table')
+      .then(() => 0, errnoOf);
+    if (errno !== ER_TABLEACCESS_DENIED) return;
+    throw new StartError(
+      '--from needs SELECT on the whole database, or tables could be left behind unseen.',
+    );
   }
 
   /** Bounded by size too, since the record of one transaction may hold megabytes. */

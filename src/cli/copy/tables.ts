@@ -8,9 +8,15 @@ export interface Table {
   columns: [string, ...string[]];
 }
 
+export const COUNTERS: Table = {
+  name: 'num_info',
+  noun: 'counters',
+  columns: ['info_key', 'id', 'name', 'info_num'],
+};
+
 /** A migration that adds a table must add it to one of these two lists. */
 export const COPIED: Table[] = [
-  { name: 'num_info', noun: 'counters', columns: ['info_key', 'id', 'name', 'info_num'] },
+  COUNTERS,
   {
     name: 'idempotency_record',
     noun: 'idempotency records',

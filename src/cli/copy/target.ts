@@ -1,12 +1,18 @@
+import { crc32 } from 'node:zlib';
 import { MigrationExecutor, type QueryRunner } from 'typeorm';
 import { StartError } from '../../config/index.js';
 import { holdsForeignTable, UNFINISHED_COPY } from '../../database/index.js';
-import { column, isMysql, nextId, restartLog } from '../sql.js';
+import { column, isMysql, nextId, restartLog, streamRows } from '../sql.js';
 import { identityOf, revisionOf, type Row } from './source.js';
-import type { Table } from './tables.js';
+import { COUNTERS, type Table } from './tables.js';
+
+/** Summed over rows, so that their order does not matter. */
+const checksumOf = (row: Row) => BigInt(crc32(row.join('\0')));
 
 /** The database that is filled, in one transaction, under the schema lock. */
 export class Target {
+  private checksum = 0n;
+
   constructor(private readonly runner: QueryRunner) {}
 
   /** Makes the tables, and a mark that keeps the service from starting until `finish`. */
@@ -39,10 +45,23 @@ export class Target {
 
   /** Records and locks that the target already has stay, unless the source has them too. */
   async insert({ name, columns }: Table, rows: Row[]): Promise<void> {
-    const verb = name === 'num_info' ? 'INSERT' : 'REPLACE';
+    const isCounters = name === COUNTERS.name;
+    if (isCounters) for (const row of rows) this.checksum += checksumOf(row);
+    const verb = isCounters ? 'INSERT' : 'REPLACE';
     const places = Array<string>(rows.length).fill(`(${columns.map(() => '?').join()})`);
     const statement = `${verb} INTO ${name} (${columns.join()}) VALUES ${places.join()}`;
     await this.runner.query(statement, rows.flat());
+  }
+
+  /** A trigger may have changed the counters, and the user's privileges may hide it. */
+  async verify(): Promise<void> {
+    let stored = 0n;
+    const query = `SELECT ${COUNTERS.columns.join()} FROM ${COUNTERS.name}`;
+    for await (const row of streamRows<Row>(this.runner, query)) stored += checksumOf(row);
+    if (stored === this.checksum) return;
+    throw new StartError(
+      '--to changed the counters as it stored them, so nothing was copied. Drop the triggers on its num_info, and run this again.',
+    );
   }
 
   /** Commits. Fences are revisions, so the revision falls below neither database's. */
