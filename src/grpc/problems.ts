@@ -32,19 +32,25 @@ const printable = (fact: unknown) =>
     .toWellFormed()
     .replace(/[^!-$&-~]+/g, encodeURIComponent);
 
+const logger = new Logger('Grpc');
+
+/** Reports an error of a call, and gives the status that ends it. */
+export function statusOf(error: unknown, path: string, sent: Metadata): StatusObject {
+  const request_id = requestIdOf(textOf(sent, 'x-request-id'));
+  const problem = reportProblem(error, { request_id, path }, logger);
+
+  const facts = { code: problem.code, ...problem.facts, 'x-request-id': request_id };
+  const metadata = new Metadata();
+  for (const [name, fact] of Object.entries(facts)) metadata.set(name, printable(fact));
+  const code = BY_CODE[problem.code] ?? BY_HTTP_STATUS[problem.status] ?? status.INTERNAL;
+  return { code, details: problem.message, metadata };
+}
+
 @Catch()
 export class GrpcProblemFilter implements RpcExceptionFilter<unknown> {
-  private readonly logger = new Logger('Grpc');
-
   catch(error: unknown, host: ArgumentsHost): Observable<never> {
     const call = host.getArgByIndex<Call>(2);
-    const request_id = requestIdOf(textOf(call.metadata, 'x-request-id'));
-    const problem = reportProblem(error, { request_id, path: call.getPath() }, this.logger);
-
-    const facts = { code: problem.code, ...problem.facts, 'x-request-id': request_id };
-    const metadata = new Metadata();
-    for (const [name, fact] of Object.entries(facts)) metadata.set(name, printable(fact));
-    const code = BY_CODE[problem.code] ?? BY_HTTP_STATUS[problem.status] ?? status.INTERNAL;
-    return throwError((): StatusObject => ({ code, details: problem.message, metadata }));
+    const failure = statusOf(error, call.getPath(), call.metadata);
+    return throwError(() => failure);
   }
 }

@@ -8,6 +8,10 @@ import { PACKAGE_ROOT } from '../config/index.js';
 export const COUNTER_SERVICE = 'numinfo.v1.NumInfoService';
 export const PACKAGES = ['numinfo.v1', 'grpc.health.v1'];
 
+export const isCounterMethod = (path: string) => path.startsWith(`/${COUNTER_SERVICE}/`);
+export const isWrite = (path: string) =>
+  isCounterMethod(path) && !/\/(Get|Lookup|List|Rank|Sum|Watch)$/.test(path);
+
 const FILES = ['numinfo/v1/numinfo.proto', 'grpc/health/v1/health.proto'];
 const ILL_FORMED = '\ud800';
 
@@ -33,6 +37,9 @@ export function loadProtos(): PackageDefinition {
   for (const method of Object.values(protos[COUNTER_SERVICE] as ServiceDefinition)) {
     const decode = method.requestDeserialize as (source: unknown) => object;
     method.requestDeserialize = (bytes) => decode(new StrictReader(bytes));
+    // A reply is encoded early, to count its bytes.
+    const encode = method.responseSerialize;
+    method.responseSerialize = (reply) => (Buffer.isBuffer(reply) ? reply : encode(reply));
   }
   return protos;
 }

@@ -1,13 +1,16 @@
 import { isIPv6 } from 'node:net';
-import { logVerbosity, setLogVerbosity, type Server } from '@grpc/grpc-js';
+import type { Server, ServerOptions } from '@grpc/grpc-js';
 import type { PackageDefinition } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
 import { Logger, type INestApplication } from '@nestjs/common';
-import { Transport, type GrpcOptions } from '@nestjs/microservices';
+import { Access } from '../access/index.js';
 import { messageOf } from '../common/index.js';
 import { StartError, type Settings } from '../config/index.js';
 import { MAX_BODY_BYTES } from '../http/index.js';
+import { CallerLimit } from '../limits/index.js';
+import { Admission, MAX_CALLS_PER_CONNECTION } from './admission.js';
 import { loadProtos, PACKAGES } from './protos.js';
+import { GrpcTransport } from './transport.js';
 
 /** As long as a write may take. */
 const SHUTDOWN_GRACE_MS = 10_000;
@@ -17,25 +20,27 @@ export async function serveGrpc(app: INestApplication, settings: Settings): Prom
   const { host, grpcPort } = settings;
   if (grpcPort === undefined) return;
   const url = `${isIPv6(host) ? `[${host}]` : host}:${grpcPort}`;
-  // grpc-js would print metadata that it cannot parse, which may be a key.
-  setLogVerbosity(logVerbosity.NONE);
-  const server = app.connectMicroservice<GrpcOptions>({
-    transport: Transport.GRPC,
-    options: {
-      url,
-      package: PACKAGES,
-      packageDefinition: loadProtos(),
-      onLoadPackageDefinition(protos: PackageDefinition, grpc: Server) {
-        new ReflectionService(protos).addToServer(grpc);
-      },
-      maxReceiveMessageLength: MAX_BODY_BYTES,
-      // Frees the watches of a client that vanished, and keeps quiet ones open through proxies.
-      keepalive: { keepaliveTimeMs: 30_000, keepaliveTimeoutMs: 20_000 },
-      channelOptions: { 'grpc.enable_channelz': 0 },
-      gracefulShutdown: true,
-      gracePeriod: SHUTDOWN_GRACE_MS,
+  const admission = new Admission(app.get(Access), app.get(CallerLimit));
+  const serverOptions: ServerOptions = {
+    'grpc.max_concurrent_streams': MAX_CALLS_PER_CONNECTION,
+    'grpc.max_receive_message_length': MAX_BODY_BYTES,
+    // Frees the watches of a client that vanished, and keeps quiet ones open through proxies.
+    'grpc.keepalive_time_ms': 30_000,
+    'grpc.keepalive_timeout_ms': 20_000,
+    'grpc.max_connection_idle_ms': 300_000,
+    'grpc.enable_channelz': 0,
+  };
+  const strategy = new GrpcTransport({ host, port: grpcPort }, admission, serverOptions, {
+    url,
+    package: PACKAGES,
+    packageDefinition: loadProtos(),
+    onLoadPackageDefinition(protos: PackageDefinition, grpc: Server) {
+      new ReflectionService(protos).addToServer(grpc);
     },
+    gracefulShutdown: true,
+    gracePeriod: SHUTDOWN_GRACE_MS,
   });
+  const server = app.connectMicroservice({ strategy });
   await server.listen().catch(async (error: unknown) => {
     await app.close();
     throw new StartError(`Cannot listen on HOST and GRPC_PORT: ${messageOf(error)}`);

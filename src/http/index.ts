@@ -8,7 +8,7 @@ export { streamEvents, type ServerEvent } from './event-stream.js';
 export * from './http.module.js';
 export * from './idempotency-key.js';
 export * from './json.js';
-export { lobby, Queue, READ_REFUSED, WRITE_REFUSED } from './lobby.js';
+export { BURST_CPU_MS, cpuMs, lobby, Queue, READ_REFUSED, WRITE_REFUSED } from './lobby.js';
 export * from './operation.js';
 export * from './outbox.js';
 export { problemResponse, sendProblem } from './problems.js';

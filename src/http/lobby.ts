@@ -14,7 +14,7 @@ const SLICE_MS = 10;
 /** This many may always wait in a queue, so this many clients are never refused. */
 const PLACES = 256;
 /** A burst may take more places, until it has waited this long or has grown this large. */
-const BURST_CPU_MS = 1500;
+export const BURST_CPU_MS = 1500;
 const BURST_PLACES = 10_000;
 /** An overload is over once nobody has been refused for this long. */
 const CALM_MS = 1000;
@@ -32,7 +32,7 @@ export const WRITE_REFUSED = new Problem(
 );
 
 /** Unlike the wall clock, it stands still while the process is frozen or waits for a core. */
-function cpuMs(): number {
+export function cpuMs(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
 }

@@ -1,4 +1,5 @@
 /* eslint-disable @typescript-eslint/no-explicit-any -- tests assert on the shape of messages */
+import { connect, type ClientHttp2Session, type IncomingHttpHeaders } from 'node:http2';
 import { fileURLToPath } from 'node:url';
 import { Client, credentials, Metadata, status, type ClientReadableStream } from '@grpc/grpc-js';
 import { loadSync, type ServiceDefinition } from '@grpc/proto-loader';
@@ -79,6 +80,45 @@ export class GrpcClient {
       Buffer.isBuffer(value) ? value : method.requestSerialize(value);
     const metadata = Metadata.fromHttp2Headers(headers);
     return [method.path, encode, method.responseDeserialize, request, metadata] as const;
+  }
+}
+
+/** A request to the counter service as it goes on the wire. */
+export function frameOf(method: string, request: object): Buffer {
+  const message = methodsOf()[method]?.requestSerialize(request) as Buffer;
+  const prefix = Buffer.alloc(5);
+  prefix.writeUInt32BE(message.length, 1);
+  return Buffer.concat([prefix, message]);
+}
+
+/** One HTTP/2 connection, for calls that a gRPC client would not make, or not as fast. */
+export class RawGrpcClient {
+  readonly session: ClientHttp2Session;
+
+  constructor(address: string) {
+    const options = { maxSessionMemory: 10_000 };
+    this.session = connect(`http://${address}`, options).on('error', () => undefined);
+    defer(() => {
+      this.session.destroy();
+    });
+  }
+
+  /** `ended` gives OK, the error's code or else its status, or `closed` if there was none. */
+  open(method: string, headers: Headers = {}) {
+    const stream = this.session.request({
+      ':method': 'POST',
+      ':path': methodsOf()[method]?.path ?? method,
+      'content-type': 'application/grpc',
+      ...headers,
+    });
+    const ended = new Promise<string>((resolve) => {
+      const look = ({ code, 'grpc-status': given }: IncomingHttpHeaders) => {
+        if (given !== undefined) resolve(String(code ?? status[Number(given)]));
+      };
+      stream.on('response', look).on('trailers', look);
+      stream.on('error', () => undefined).on('close', () => resolve('closed'));
+    });
+    return { stream, ended };
   }
 }
 

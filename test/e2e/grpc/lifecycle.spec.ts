@@ -1,10 +1,14 @@
-import { connect, type ClientHttp2Stream } from 'node:http2';
+import type { ClientHttp2Stream } from 'node:http2';
 import { once } from 'node:events';
-import { methodsOf, startGrpcInstance, type GrpcInstance } from '../../support/grpc.js';
+import {
+  frameOf,
+  RawGrpcClient,
+  startGrpcInstance,
+  type GrpcInstance,
+} from '../../support/grpc.js';
 import {
   COMMIT,
   createDatabase,
-  defer,
   describeWith,
   eventually,
   increment,
@@ -18,14 +22,7 @@ import {
 
 /** A watch that takes in no more than HTTP/2's first window until it is read. */
 function stalledWatch({ grpc }: GrpcInstance, key: string[]): ClientHttp2Stream {
-  const { path = '', requestSerialize } = methodsOf().Watch ?? {};
-  const message = requestSerialize?.({ key }) as Buffer;
-  const prefix = Buffer.alloc(5);
-  prefix.writeUInt32BE(message.length, 1);
-  const session = connect(`http://${grpc.address}`).on('error', () => undefined);
-  defer(() => session.destroy());
-  const headers = { ':method': 'POST', ':path': path, 'content-type': 'application/grpc' };
-  return session.request(headers).end(Buffer.concat([prefix, message]));
+  return new RawGrpcClient(grpc.address).open('Watch').stream.end(frameOf('Watch', { key }));
 }
 
 describeWith('mariadb', 'redis')('a gRPC watch', () => {
