@@ -48,7 +48,14 @@ if ! matches "$host" 'localhost|::1|127(\.[0-9]+){3}'; then
     fail 'HOST is not a loopback address, so the service needs API_KEYS, and EDGE_API_KEY must be an admin key'
 fi
 matches "$host" "$ipv6" && host="[$host]"
-export UPSTREAM EDGE_API_KEY REDIS_URL EXPOSED
+
+# A worker that ran out of files before connections would stop accepting, and never refuse.
+files=$(ulimit -H -n)
+matches "$files" '[0-9]{1,5}' && [ "$files" -le 32768 ] || files=32768
+[ "$files" -ge 256 ] || fail 'The hard limit on open files (ulimit -Hn) must be at least 256'
+# Each worker also has a channel to every other.
+CONNECTIONS=$((files - 32 - workers))
+export UPSTREAM EDGE_API_KEY REDIS_URL EXPOSED CONNECTIONS
 
 nginx=$(command -v openresty || command -v nginx) ||
   fail 'Install OpenResty, or: apt install nginx libnginx-mod-http-lua lua-nginx-redis lua-cjson'
@@ -60,7 +67,7 @@ trap 'rm -rf "$run"' EXIT
 chmod 711 "$run"
 ln -s "$here/lua" "$run/lua"
 sed -e "s|@LISTEN@|$host:$port|" -e "s|@WORKERS@|$workers|" -e "s|@MEMORY_MB@|$memory_mb|" \
-  "$here/nginx.conf" >"$run/nginx.conf"
+  -e "s|@FILES@|$files|" -e "s|@CONNECTIONS@|$CONNECTIONS|" "$here/nginx.conf" >"$run/nginx.conf"
 for module in "$modules/ndk_http_module.so" "$modules/ngx_http_lua_module.so"; do
   if [ -f "$module" ]; then echo "load_module $module;"; fi
 done >"$run/modules.conf"

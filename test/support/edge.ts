@@ -1,6 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { chmodSync } from 'node:fs';
-import { scratchDirectory } from './cleanup.js';
+import { connect } from 'node:net';
+import { defer, scratchDirectory } from './cleanup.js';
 import { Daemon } from './daemon.js';
 import { eventually } from './eventually.js';
 import { HttpClient, type Reply } from './http.js';
@@ -46,3 +47,24 @@ export function warmEdge(edge: Edge, path: string, headers = {}): Promise<Reply>
     throw new Error(`No hit: ${JSON.stringify(reply.headers)} ${reply.text}\n${edge.output}`);
   });
 }
+
+/** One worker that may open few files, so that its limits are soon reached. */
+export async function startSmallEdge({ url }: { url: string }, files: number): Promise<Edge> {
+  const env = { UPSTREAM: new URL(url).host, WORKERS: '1' };
+  const command = ['sh', '-c', `ulimit -n ${files} && exec "$0"`, EDGE_SCRIPT];
+  return new Edge(await freePort(), env, command).start();
+}
+
+/** Sends these bytes on a connection of their own, and gathers what comes back. */
+export function sendRaw({ port }: { port: number }, bytes: string) {
+  const socket = connect(port, LOOPBACK).on('error', () => undefined);
+  const exchange = { socket, text: '' };
+  socket.setEncoding('utf8').on('data', (text: string) => (exchange.text += text));
+  socket.write(bytes);
+  defer(() => socket.destroy());
+  return exchange;
+}
+
+/** The start of a request, up to its body. */
+export const headOf = (route: string, ...headers: string[]) =>
+  [`${route} HTTP/1.1`, 'host: localhost', ...headers, '', ''].join('\r\n');

@@ -7,6 +7,7 @@ local lease = require('edge.lease')
 local origin = require('edge.origin')
 local redis_level = require('edge.redis_level')
 local shared = require('edge.shared')
+local watch = require('edge.watch')
 
 local responses, fills = ngx.shared.responses, ngx.shared.fills
 
@@ -90,7 +91,7 @@ local function serve()
   local key = caller.cache_key()
   local packed, fresh = look_up(key)
   if fresh then return entry.send(packed, 'numinfo-edge; hit; detail=dict') end
-  if var.http_accept == 'text/event-stream' then return ngx.exec('@proxy') end
+  if watch.is_asked() then return ngx.exec('@proxy') end
   return miss(key, packed and 'stale' or 'miss')
 end
 

@@ -29,6 +29,7 @@ local function call(action, body)
       ['content-type'] = 'application/json',
     },
     body = body,
+    pool = 'lease',
     deadline_ms = clock() + patience_ms,
     gives_up_on = peers.has_better_than,
   })

@@ -50,7 +50,8 @@ end
 
 local function exchange(socket, peer, request)
   limit(socket, request, CONNECT_MS)
-  local ok, failure = socket:connect(peer.host, peer.port)
+  local options = { pool = request.pool and request.pool .. ' ' .. peer.index }
+  local ok, failure = socket:connect(peer.host, peer.port, options)
   if ok then ok, failure = socket:send(encode(request)) end
   if ok then ok, failure = await_first_byte(socket, peer, request) end
   if not ok then return nil, failure end
@@ -70,7 +71,8 @@ local function exchange(socket, peer, request)
 end
 
 -- Gives { status, headers, body }, or nil and the cause. A body of unknown length or over
--- `max_body_bytes` is left unread, and nil.
+-- `max_body_bytes` is left unread, and nil. A request that names a `pool` keeps its connection
+-- from other requests.
 function http.send(peer, request)
   local socket = ngx.socket.tcp()
   local response, failure = exchange(socket, peer, request)

@@ -4,6 +4,7 @@ local clock = require('edge.clock')
 local http = require('edge.http')
 local peers = require('edge.peers')
 local problem = require('edge.problem')
+local slots = require('edge.slots')
 
 local MAX_BODY_BYTES = 2 ^ 20
 local HOP_BY_HOP = { 'connection', 'keep-alive', 'transfer-encoding', 'te', 'trailer', 'upgrade' }
@@ -28,8 +29,7 @@ local function request_headers(ticket)
   return headers
 end
 
--- With a ticket it asks for a whole, stamped response. Gives nil if no instance answered.
-function origin.fetch(deadline_ms, ticket)
+local function fetch(deadline_ms, ticket)
   local request = {
     method = ticket and 'GET' or ngx.req.get_method(),
     target = ngx.var.request_uri,
@@ -52,6 +52,12 @@ function origin.fetch(deadline_ms, ticket)
       end
     end
   end
+end
+
+-- With a ticket it asks for a whole, stamped response. Gives nil if no instance answered, or if
+-- too many reads are waiting for one.
+function origin.fetch(deadline_ms, ticket)
+  return slots.with('reads', fetch, deadline_ms, ticket)
 end
 
 -- The levels are listed from the service outwards (RFC 9211).

@@ -43,6 +43,7 @@ local function probe(peer)
     method = 'GET',
     target = '/health/ready',
     headers = { host = 'localhost' },
+    pool = 'probe',
     deadline_ms = clock() + PROBE_TIMEOUT_MS,
   })
   local is_unfit = not response or response.status == 503

@@ -1,12 +1,18 @@
 -- The edge's own errors, in the service's form (RFC 9457).
 local cjson = require('cjson')
+local watch = require('edge.watch')
 
 local PROBLEMS = {
-  unavailable = { 503, 'Service Unavailable', 'No instance of the service answered in time.' },
+  unavailable = {
+    503,
+    'Service Unavailable',
+    'No instance of the service answered in time, or the edge is overloaded. Retry shortly.',
+  },
   not_applied = {
     503,
     'Service Unavailable',
-    'No instance of the service could be reached; nothing was changed.',
+    'No instance of the service could be reached, the edge is overloaded, or the body came too '
+      .. 'slowly; nothing was changed.',
   },
   outcome_unknown = {
     503,
@@ -34,11 +40,18 @@ function problem.send(code)
     code = code,
     detail = detail,
   })
+  local media_type = 'application/problem+json'
+  ngx.header['retry-after'] = status == 503 and 1 or nil
+  if status == 503 and watch.is_asked() then
+    status, media_type, body = 200, 'text/event-stream', watch.retry_later(code)
+  end
   ngx.status = status
-  ngx.header['content-type'] = 'application/problem+json; charset=utf-8'
+  ngx.header['content-type'] = media_type .. '; charset=utf-8'
   ngx.header['content-length'] = #body
   ngx.header['cache-control'] = 'no-store'
-  ngx.header['retry-after'] = status == 503 and 1 or nil
+  -- Any page may read these fixed texts. No preflight passes by this, and no cookie is allowed.
+  ngx.header['access-control-allow-origin'] = '*'
+  ngx.header['access-control-expose-headers'] = 'Retry-After'
   ngx.print(body)
 end
 

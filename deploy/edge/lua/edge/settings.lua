@@ -86,6 +86,7 @@ if key:find('[^!-~]') then refuse('EDGE_API_KEY must be visible ASCII characters
 
 return {
   upstreams = nodes_of(upstream),
+  connections = tonumber(os.getenv('CONNECTIONS')),
   is_alone = not upstream:find('%S%s+%S'),
   authorization = key ~= '' and 'Bearer ' .. key or nil,
   redis = redis_url ~= '' and redis_of(redis_url) or nil,
