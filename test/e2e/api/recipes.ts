@@ -12,6 +12,7 @@ export function recipes() {
     async (_title, script) => {
       const promised = [...script.matchAll(/^# => (.*)/gm)].map(([, output]) => `${output}\n`);
       expect(promised).not.toEqual([]);
+      expect(script).toMatch(/# a (late )?retry/);
       const setup = scriptOf(introduction).replace('http://127.0.0.1:9888', site.open.url);
       expect(setup).toContain(site.open.url);
       const { output } = await run({ file: 'sh', args: ['-ec', setup + script] });
