@@ -30,7 +30,7 @@ const LOADS: Record<string, Omit<Load, 'address' | 'seconds'> & { seconds?: numb
     unfinished: true,
     connections: 20,
     calls: 1000,
-    seconds: 4,
+    seconds: 15,
   },
 };
 
