@@ -48,7 +48,9 @@ describe('64-bit input', () => {
     'true',
     '[1]',
   ])('refuses %s by name', (text) => {
-    expect(() => read(`{"n":${text}}`)).toThrow(/^n must be a whole number/);
+    expect(() => read(`{"n":${text}}`)).toThrow(
+      /^n must (be|not be null: leave it out, or give) a whole number/,
+    );
   });
 
   it.each([
