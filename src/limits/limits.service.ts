@@ -18,7 +18,8 @@ export class LimitsService {
     input: Input<ConsumeDto>,
     options: { idempotencyKey?: string } = {},
   ): Promise<Allowance> {
-    return { ...(await this.execute(name, input, options.idempotencyKey)).allowance };
+    // A copy, since the answer is kept for repeats.
+    return structuredClone((await this.execute(name, input, options.idempotencyKey)).allowance);
   }
 
   /** For transports, which must also tell whether the answer was replayed. */

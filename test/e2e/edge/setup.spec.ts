@@ -106,6 +106,12 @@ describeWith(
       return `redis://:p%40ss+word@${address}/3`;
     },
     TLS: () => startTlsRedis().then(({ url, caFile }) => `${url}?ssl_ca=${caFile}`),
+    'a Unix socket': async () => {
+      const socket = `${scratchDirectory()}/redis.sock`;
+      chmodSync(dirname(socket), 0o711);
+      await startRedis(['--unixsocket', socket, '--unixsocketperm', '666']);
+      return `valkey+unix://${socket}?db=2`;
+    },
     Sentinel: async () => (await startRedisSentinel()).url,
     Cluster: async () => (await startRedisCluster()).url,
   };

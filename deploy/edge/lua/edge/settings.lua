@@ -38,17 +38,32 @@ local function decoded(text)
   return text ~= '' and ngx.unescape_uri((text:gsub('%+', '%%2B'))) or nil
 end
 
-local REDIS_FORM = [[^redis(?<tls>s?)(?:\+(?<topology>sentinel|cluster))?://]]
+local REDIS_FORM = [[^(?:redis|valkey)(?<tls>s?)(?:\+(?<topology>sentinel|cluster))?://]]
   .. [[(?:(?<user>[^/?#:]*)(?::(?<password>[^/?#]*))?@)?(?<hosts>[^/?#@]+)]]
   .. [[(?<path>/[^?#@]*)?(?:\?(?<query>[^#]*))?$]]
 
+local SOCKET_FORM = [[^(?:(?:redis|valkey)\+)?unix://]]
+  .. [[(?:(?<user>[^/?#:]*)(?::(?<password>[^/?#]*))?@)?(?<socket>/[^?#@]+)(?:\?(?<query>[^#]*))?$]]
+
+-- What each parameter's value must match, in lower case.
+local PARAMETERS = {
+  ssl = '^(true|false)$',
+  ssl_cert_reqs = '^(cert_)?required$',
+  ssl_ca = '.',
+  sentinel_password = '',
+  db = [[^\d+$]],
+  family = '',
+}
+
 local function redis_of(url)
-  local parts = ngx.re.match(url, REDIS_FORM)
-  local nodes = parts
-    and (parts.topology or not parts.hosts:find(','))
-    and nodes_of(parts.hosts, parts.topology == 'sentinel' and 26379 or 6379)
+  local parts = ngx.re.match(url, REDIS_FORM) or ngx.re.match(url, SOCKET_FORM)
+  local nodes = parts and parts.socket and { { host = 'unix:' .. decoded(parts.socket) } }
+  nodes = nodes
+    or parts
+      and (parts.topology or not parts.hosts:find(','))
+      and nodes_of(parts.hosts, parts.topology == 'sentinel' and 26379 or 6379)
   if not nodes then
-    refuse('REDIS_URL must be a redis://, rediss://, redis+sentinel:// or redis+cluster:// URL')
+    refuse('REDIS_URL must be a redis://, rediss://, redis+sentinel://, redis+cluster:// or unix:// URL')
   end
 
   local path, master = (parts.path or ''):gsub('^/', ''):gsub('/$', ''), nil
@@ -62,9 +77,8 @@ local function redis_of(url)
 
   local query = {}
   for name, value in (parts.query or ''):gmatch('([^&=]+)=?([^&]*)') do
-    local is_known = name == 'ssl_ca' or name == 'sentinel_password'
-    if not (is_known or name == 'ssl' and (value == 'true' or value == 'false')) then
-      refuse('REDIS_URL takes only the parameters ssl (true or false), ssl_ca, sentinel_password')
+    if not (PARAMETERS[name] and ngx.re.find(value:lower(), PARAMETERS[name])) then
+      refuse('REDIS_URL takes only ssl=true, ssl_cert_reqs=required, ssl_ca, sentinel_password, db')
     end
     query[name] = decoded(value)
   end
@@ -74,8 +88,9 @@ local function redis_of(url)
     user = decoded(parts.user or ''),
     password = decoded(parts.password or ''),
     sentinel_password = query.sentinel_password,
-    db = tonumber(path) or 0,
-    tls = parts.tls == 's' or query.ssl == 'true' or query.ssl_ca ~= nil,
+    db = tonumber(path) or tonumber(query.db) or 0,
+    tls = parts.tls == 's' or (query.ssl or ''):lower() == 'true'
+      or (query.ssl_ca or query.ssl_cert_reqs) ~= nil,
     own_authority = query.ssl_ca ~= nil,
   }
 end
