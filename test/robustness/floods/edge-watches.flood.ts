@@ -29,9 +29,9 @@ export const flood: Flood = async () => {
   console.log('quiet', await bystanders(edge.url, 2), residentMb(worker), 'MB');
 
   /** In steps, so that this process stays free to time the bystanders. */
-  async function send(count: number, bytes: string) {
+  async function send(count: number, bytes: string, pauseMs = 20) {
     const exchanges: ReturnType<typeof sendRaw>[] = [];
-    for (; exchanges.length < count; await sleep(20)) {
+    for (; exchanges.length < count; await sleep(pauseMs)) {
       for (let n = 0; n < 50; n++) exchanges.push(sendRaw(edge, bytes));
     }
     await sleep(1000);
@@ -59,7 +59,8 @@ export const flood: Flood = async () => {
   first.close();
   bodies.close();
   await sleep(1000);
-  const second = await send(WATCHES, watch);
+  // Slowly enough that the service accepts each connection in time.
+  const second = await send(served, watch, 200);
   const lastMb = residentMb(worker);
   console.log(`${second.having('data:')} watches served again`, lastMb, 'MB');
 
@@ -70,6 +71,6 @@ export const flood: Flood = async () => {
     'the edge keeps its lease': isHit && !edge.output.includes('no lease'),
     'open watches stay live': isLive,
     'memory is flat': Math.max(bodiesMb, lastMb) < fullMb + 30,
-    'it takes as many watches again': second.having('data:') >= served,
+    'it takes as many watches again': second.having('data:') === served,
   };
 };

@@ -53,6 +53,7 @@ function proxy.prepare()
   if (kind == 'large bodies' or body.read()) and slots.take(kind) then
     -- Unlike ngx.ctx, a variable outlives the redirect to an error page.
     ngx.var.slot = kind
+    if kind == 'streams' then ngx.var.pool = kind end
   else
     proxy.failed()
     return ngx.exit(ngx.HTTP_OK)
