@@ -1,11 +1,13 @@
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
-import { BURST_CPU_MS, cpuMs } from '../http/index.js';
+import { Budget, BURST_CPU_MS, cpuMs } from '../http/index.js';
 import { Frames } from './frames.js';
 import { Intake } from './intake.js';
 
 /** Past this a connection's new calls are refused, until it has caught up. */
 const BUSY_BYTES = 32 * 2 ** 20;
+/** For all connections. Only closing one frees what grpc-js holds for it. */
+const budget = new Budget<Connection>(128 * 2 ** 20, (connection) => connection.destroy());
 
 /** A client that sends little, such as a prober, does not wait behind those that send much. */
 const [light, heavy] = [new Intake(), new Intake()];
@@ -21,8 +23,8 @@ const CONTINUING_BYTES = 2 ** 19;
 export class Connection extends Duplex {
   /** Calls that stay open, such as watches. */
   streams = 0;
-  /** The cost of replies that the client has yet to take. */
-  unsentBytes = 0;
+  /** The cost of unfinished requests, and of replies that the client has yet to take. */
+  private heldBytes = 0;
   private readonly frames = new Frames();
   private unparsed: Buffer = Buffer.alloc(0);
   private intake = light;
@@ -39,10 +41,6 @@ export class Connection extends Duplex {
     });
   }
 
-  get heldBytes(): number {
-    return this.frames.unfinishedBytes + this.unsentBytes;
-  }
-
   get isBusy(): boolean {
     return this.heldBytes > BUSY_BYTES;
   }
@@ -57,11 +55,19 @@ export class Connection extends Duplex {
     return this.lagMs > BURST_CPU_MS && cpuMs() - this.arrived.cpuMs > BURST_CPU_MS;
   }
 
+  /** A negative amount gives bytes back. */
+  hold(bytes: number): void {
+    this.heldBytes += bytes;
+    if (bytes !== 0 && !this.destroyed) budget.add(this, bytes);
+  }
+
   feed(): boolean {
     if (this.isPaused()) return false;
+    const { unfinishedBytes } = this.frames;
     const piece = this.unparsed.subarray(0, this.frames.take(this.unparsed));
     this.unparsed = this.unparsed.subarray(piece.length);
     this.push(piece);
+    this.hold(this.frames.unfinishedBytes - unfinishedBytes);
     if (this.unparsed.length === 0) {
       this.intake.sources.delete(this);
       // After the calls in this piece have been seen, which Node reports on the next tick.
@@ -84,6 +90,7 @@ export class Connection extends Duplex {
 
   override _destroy(_: Error | null, done: () => void): void {
     this.intake.sources.delete(this);
+    budget.release(this);
     this.socket.destroy();
     done();
   }

@@ -88,7 +88,7 @@ export class MeteredCall extends ServerInterceptingCall {
 
   private charge(unsentBytes: number): void {
     if (this.hasEnded) return;
-    this.connection.unsentBytes += unsentBytes - this.unsentBytes;
+    this.connection.hold(unsentBytes - this.unsentBytes);
     this.unsentBytes = unsentBytes;
   }
 }

@@ -8,15 +8,10 @@ import type { Admission } from './admission.js';
 import { Connection } from './connection.js';
 
 const MAX_CONNECTIONS = 5000;
-/** Past this in all, the connections that hold most are closed: nothing else frees their memory. */
-const MAX_HELD_BYTES = 128 * 2 ** 20;
-const CHECK_EVERY_MS = 50;
 
 /** Nest's transport on a listener of our own, since grpc-js neither bounds nor paces its sockets. */
 export class GrpcTransport extends ServerGrpc {
   private readonly listener = createServer({ noDelay: true });
-  private readonly connections = new Set<Connection>();
-  private checks?: NodeJS.Timeout;
 
   constructor(
     private readonly address: ListenOptions,
@@ -35,12 +30,10 @@ export class GrpcTransport extends ServerGrpc {
       .on('drop', () => metrics.sheds.connections++);
     await once(this.listener.listen(this.address), 'listening');
     this.listener.on('error', (error) => void this.logger.warn(error.message));
-    this.checks = setInterval(() => this.closeLargest(), CHECK_EVERY_MS).unref();
     return server;
   }
 
   override close(): Promise<void> {
-    clearInterval(this.checks);
     this.listener.close();
     return super.close();
   }
@@ -54,23 +47,7 @@ export class GrpcTransport extends ServerGrpc {
         (method, call) => this.admission.intercept(method, call, connection),
       ]),
     );
-    this.connections.add(connection);
-    connection.once('close', () => {
-      this.connections.delete(connection);
-      injector.destroy();
-    });
+    connection.once('close', () => injector.destroy());
     injector.injectConnection(connection);
-  }
-
-  private closeLargest(): void {
-    let excess = -MAX_HELD_BYTES;
-    for (const { heldBytes } of this.connections) excess += heldBytes;
-    if (excess <= 0) return;
-    for (const connection of [...this.connections].sort((a, b) => b.heldBytes - a.heldBytes)) {
-      if (excess <= 0) return;
-      excess -= connection.heldBytes;
-      connection.destroy();
-      metrics.sheds.connections++;
-    }
   }
 }

@@ -2,6 +2,7 @@ export { unescaped } from './escapes.js';
 export { callerOf } from './access.guard.js';
 export * from './adapter.js';
 export { MAX_BODY_BYTES, parseBody } from './body.js';
+export * from './budget.js';
 export * from './bypass.js';
 export * from './etags.js';
 export { streamEvents, type ServerEvent } from './event-stream.js';
