@@ -4,7 +4,7 @@ const layers = [
   ['num-info', 'locks', 'limits', 'tallies', 'edge', 'health', 'grpc'],
   ['entities'],
   ['cache'],
-  ['http', 'changes'],
+  ['http', 'changes', 'idempotency'],
   ['database', 'redis'],
   ['access', 'metrics', 'logging'],
   ['config', 'common'],

@@ -9,6 +9,7 @@ import { EdgeModule } from './edge/index.js';
 import { EntityCacheModule } from './entities/index.js';
 import { HealthModule } from './health/index.js';
 import { HttpModule } from './http/index.js';
+import { IdempotencyModule } from './idempotency/index.js';
 import { LimitsModule } from './limits/index.js';
 import { LocksModule } from './locks/index.js';
 import { NumInfoModule } from './num-info/index.js';
@@ -33,6 +34,7 @@ export class AppModule {
         DatabaseModule,
         RedisModule,
         ChangesModule,
+        IdempotencyModule,
         AccessModule,
         HttpModule,
         CacheModule,

@@ -5,11 +5,11 @@ import { Problem, withDeadline } from '../common/index.js';
 import { Settings } from '../config/index.js';
 import { DatabaseFault } from '../database/index.js';
 import { metrics } from '../metrics/index.js';
+import { Demand, late, READ_DEADLINE_MS, unavailable, type Presence } from './demand.js';
 import { MemoryLevel } from './memory-level.js';
 import type { Entry, Query, Read } from './query.js';
 import { RedisLevel } from './redis-level.js';
 
-const READ_DEADLINE_MS = 4500;
 const MAX_FLIGHTS = 10_000;
 const ABSENCE_TTL_MS = 30_000;
 const TTL_JITTER = 0.1;
@@ -17,6 +17,7 @@ const REFRESH_SHARE = 0.8;
 
 interface Flight {
   began: Stamp;
+  demand: Demand;
   /** Its value is right for every read that needs no more than its `asOf`. */
   landing: Promise<Read<unknown>>;
 }
@@ -32,19 +33,30 @@ export class CacheService {
     private readonly membership: Membership,
     private readonly memory: MemoryLevel,
     private readonly redis: RedisLevel,
-  ) {}
+  ) {
+    // A load in flight may have read a server whose history this no longer is.
+    follower.on('reset', () => this.flights.clear());
+  }
 
   /** A hit that needs no I/O at all, if there is one. */
   peek<Value>(query: Query<Value>): Read<Value> | undefined {
     return this.membership.leased ? this.fromMemory(query) : undefined;
   }
 
-  async read<Value>(query: Query<Value>): Promise<Read<Value>> {
+  /** A load that only this caller waits for ends when it has left. */
+  async read<Value>(query: Query<Value>, caller?: Presence): Promise<Read<Value>> {
     try {
-      return this.peek(query) ?? (await withDeadline(this.fetch(query), READ_DEADLINE_MS, late));
+      return (
+        this.peek(query) ?? (await withDeadline(this.fetch(query, caller), READ_DEADLINE_MS, late))
+      );
     } catch (error) {
       throw isOutage(error) ? unavailable('The database is unavailable', error) : error;
     }
+  }
+
+  /** Whether an entry that was read earlier still holds, as far as this instance has heard. */
+  isCurrent({ stamp, tags, expiresAt }: Entry<unknown>): boolean {
+    return expiresAt > Date.now() && this.follower.history.unchangedSince(stamp.revision, tags);
   }
 
   /** Write-through: `value` is what the log entry `stamp` left. */
@@ -57,18 +69,19 @@ export class CacheService {
     if (this.memory.has(query.key)) this.put(query, value, stamp);
   }
 
-  private async fetch<Value>(query: Query<Value>): Promise<Read<Value>> {
+  private async fetch<Value>(query: Query<Value>, caller?: Presence): Promise<Read<Value>> {
     if (!this.membership.leased) await this.follower.poll();
-    const needed = this.follower.applied.revision;
-    const isFresh = (stamp: Stamp) => {
-      const { history } = this.follower;
-      return stamp.revision >= needed ? history.knows(stamp) : history.isGood(stamp, query.tags);
-    };
+    const { history } = this.follower;
+    const needed = history.applied.revision;
+    const isFresh = (stamp: Stamp) =>
+      stamp.revision >= needed ? history.knows(stamp) : history.isGood(stamp, query.tags);
+
     // A load that began too early is followed by one that did not, so this runs twice at most.
     for (;;) {
+      if (history !== this.follower.history) throw unavailable('The database has changed');
       const hit = this.fromMemory(query);
       if (hit) return hit;
-      const { began, landing } = this.flightOf(query);
+      const { began, landing } = this.flightOf(query, caller);
       try {
         const read = await landing;
         if (!isFresh(read.asOf)) continue;
@@ -76,7 +89,7 @@ export class CacheService {
         return read as Read<Value>;
       } catch (error) {
         // A loader's "not found" can be as stale as a value.
-        if (isFresh(began) || isOutage(error)) throw error;
+        if (isFresh(began) || isOutage(error) || isUnavailable(error)) throw error;
       }
     }
   }
@@ -86,33 +99,43 @@ export class CacheService {
     const entry = this.memory.get(query.key, now) as Entry<Value> | undefined;
     if (!entry) return undefined;
     if (now > entry.refreshAt && !this.flights.has(query.key)) {
-      this.flightOf(query, entry.expiresAt).landing.catch(() => undefined);
+      this.flightOf(query, undefined, entry.expiresAt).landing.catch(() => undefined);
     }
     metrics.reads.memory++;
     return { entry, level: 'memory', asOf: this.follower.applied };
   }
 
   /** One load per key. A refresh wants an entry that outlives the one in memory. */
-  private flightOf(query: Query<unknown>, outlive = 0): Flight {
+  private flightOf(query: Query<unknown>, caller?: Presence, outlive = 0): Flight {
     const running = this.flights.get(query.key);
-    if (running) return running;
-    const began = this.follower.applied;
+    if (running && !running.demand.isAbandoned) {
+      running.demand.add(caller);
+      return running;
+    }
+    const [began, demand] = [this.follower.applied, new Demand(caller)];
     if (this.flights.size >= MAX_FLIGHTS) {
       metrics.sheds.read_queue++;
       const refusal = unavailable('Too many reads are waiting for the database');
-      return { began, landing: Promise.reject(refusal) };
+      return { began, demand, landing: Promise.reject(refusal) };
     }
-    const landing = withDeadline(this.load(query, outlive), READ_DEADLINE_MS, late).finally(() =>
-      this.flights.delete(query.key),
+    const landing = withDeadline(this.load(query, demand, outlive), READ_DEADLINE_MS, late).finally(
+      () => {
+        if (this.flights.get(query.key) === flight) this.flights.delete(query.key);
+      },
     );
-    const flight = { began, landing };
+    const flight: Flight = { began, demand, landing };
     this.flights.set(query.key, flight);
     return flight;
   }
 
-  private async load(query: Query<unknown>, outlive: number): Promise<Read<unknown>> {
+  private async load(
+    query: Query<unknown>,
+    demand: Demand,
+    outlive: number,
+  ): Promise<Read<unknown>> {
+    const { history } = this.follower;
     const shared = await this.redis.get(query);
-    const { applied: asOf, history } = this.follower;
+    const asOf = history.applied;
     const now = Date.now();
     if (
       shared &&
@@ -122,14 +145,15 @@ export class CacheService {
       history.isGood(shared.stamp, shared.tags)
     ) {
       metrics.loads.redis++;
-      this.memory.set(query.key, shared);
+      if (history === this.follower.history) this.memory.set(query.key, shared);
       return { entry: shared, level: 'redis', asOf };
     }
     metrics.loads.database++;
-    const entry = this.entryOf(query, await query.load(), asOf, now);
-    this.memory.set(query.key, entry);
-    const isShareable = !query.local && this.follower.history.isGood(asOf, entry.tags);
-    if (isShareable) this.redis.set(query.key, entry);
+    const entry = this.entryOf(query, await query.load(demand), asOf, now);
+    if (history === this.follower.history && history.isGood(asOf, entry.tags)) {
+      this.memory.set(query.key, entry);
+      if (!query.local) this.redis.set(query.key, entry);
+    }
     return { entry, level: 'database', asOf };
   }
 
@@ -147,10 +171,7 @@ export class CacheService {
   }
 }
 
-const unavailable = (reason: string, cause?: unknown) =>
-  new Problem('unavailable', `${reason}, so a fresh value cannot be given.`, {}, { cause });
-
-const late = () => unavailable('The database did not answer in time');
+const isUnavailable = (error: unknown) => error instanceof Problem && error.code === 'unavailable';
 
 /** A loader's own errors, such as a 404 or a mistake in its SQL, are the caller's to see. */
 function isOutage(error: unknown): boolean {

@@ -13,7 +13,7 @@ import { callerOf, jsonViewOf, type View } from '../http/index.js';
 import { CacheService } from './cache.service.js';
 import { EdgeStamps } from './edge-stamps.js';
 import type { Query } from './query.js';
-import { confine, responseTo } from './response.js';
+import { confine, presenceOf, responseTo } from './response.js';
 import { Shortcut } from './shortcut.js';
 
 export interface CachedQueryOptions {
@@ -49,7 +49,7 @@ class CachedQueryInterceptor implements NestInterceptor<Query<unknown>> {
     const route = { query, view: options.view ?? jsonViewOf(request) };
     const caller = callerOf(request);
     confine(caller, query);
-    const read = await this.cache.read(query);
+    const read = await this.cache.read(query, presenceOf(request.raw));
     const { status, headers, body } = responseTo(request.headers, route, read, caller);
     if (options.byUrl && this.shortcut.learn(request.url, route, context)) {
       this.edge.stamp(request.headers, read, headers);

@@ -46,7 +46,7 @@ const WHOLE = { depth: null, maxArrayLength: null, maxStringLength: null };
 /** Tells an edge how long it may repeat a response. */
 @Injectable()
 export class EdgeStamps {
-  private digest?: string;
+  private made = { secret: '', ticket: '' };
 
   constructor(
     private readonly settings: Settings,
@@ -55,13 +55,17 @@ export class EdgeStamps {
 
   /**
    * A secret that an edge gets with its lease. It changes with the keys, the public prefixes and
-   * all else that decides who gets what, and the edge then drops what it has cached.
+   * all else that decides who gets what, and with the database's generation. The edge then drops what it has cached.
    */
   get ticket(): string {
-    if (this.digest) return this.digest;
-    const shared = Object.entries(this.settings).filter(([name]) => !LOCAL_SETTINGS.has(name));
-    const hmac = createHmac('sha256', this.database.namespace);
-    return (this.digest = hmac.update(inspect([VERSION, shared], WHOLE)).digest('hex'));
+    const { namespace, generation } = this.database.identity;
+    const secret = namespace + generation;
+    if (this.made.secret !== secret) {
+      const shared = Object.entries(this.settings).filter(([name]) => !LOCAL_SETTINGS.has(name));
+      const hmac = createHmac('sha256', secret).update(inspect([VERSION, shared], WHOLE));
+      this.made = { secret, ticket: hmac.digest('hex') };
+    }
+    return this.made.ticket;
   }
 
   /** Only for a route whose answer depends on nothing but its URL and `JUDGED_HEADERS`. */

@@ -1,5 +1,6 @@
 import type { Stamp, Tag } from '../changes/index.js';
 import type { Problem } from '../common/index.js';
+import type { Demand } from './demand.js';
 
 /** A read that can be cached. `null` stands for absence, which is kept only briefly. */
 export interface Query<Value> {
@@ -12,7 +13,7 @@ export interface Query<Value> {
   /** Keeps the value out of Redis. It is read after `load`. */
   readonly local?: boolean;
   /** Reads the primary, outside any transaction. */
-  load(): Promise<Value>;
+  load(demand: Demand): Promise<Value>;
   /** What a route answers in place of `null`. */
   absence?(): Problem;
   /**

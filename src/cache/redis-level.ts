@@ -25,16 +25,14 @@ export function redisStore(client: RedisClient): Keyv {
 @Injectable()
 export class RedisLevel {
   private readonly store?: Keyv;
-  private readonly prefix: string;
 
   constructor(
     @Inject(CACHE_MANAGER) manager: CacheManager,
     private readonly redis: RedisService,
-    database: Database,
+    private readonly database: Database,
   ) {
     // The manager's own `get` turns an outage into a miss, which would blind the breaker.
     this.store = redis.client && manager.stores[0];
-    this.prefix = `${database.namespace}:cache:${FORMAT}:`;
   }
 
   /** Any failure is a miss. */
@@ -67,6 +65,8 @@ export class RedisLevel {
   }
 
   private nameOf(key: string): string {
-    return this.prefix + (key.length > MAX_PLAIN_KEY_LENGTH ? `#${digest(key)}` : `=${key}`);
+    const { namespace, generation } = this.database.identity;
+    const name = key.length > MAX_PLAIN_KEY_LENGTH ? `#${digest(key)}` : `=${key}`;
+    return `${namespace}:cache:${FORMAT}:${generation}:${name}`;
   }
 }

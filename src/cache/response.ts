@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import type { Caller } from '../access/index.js';
 import { Problem } from '../common/index.js';
 import {
@@ -8,6 +8,7 @@ import {
   type Representation,
   type View,
 } from '../http/index.js';
+import type { Presence } from './demand.js';
 import type { Level, Query, Read } from './query.js';
 
 export const CACHE_STATUS: Record<Level, string> = {
@@ -61,3 +62,8 @@ export function responseTo(
   if (view.headers) Object.assign(headers, view.headers);
   return { status: 200, headers, body: made.body };
 }
+
+export const presenceOf =
+  ({ socket }: IncomingMessage): Presence =>
+  () =>
+    socket.writable;

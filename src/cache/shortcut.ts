@@ -7,7 +7,7 @@ import { Bypass, send, sendProblem } from '../http/index.js';
 import { CacheService } from './cache.service.js';
 import { EdgeStamps } from './edge-stamps.js';
 import type { Read } from './query.js';
-import { confine, responseTo, type CachedRoute } from './response.js';
+import { confine, presenceOf, responseTo, type CachedRoute } from './response.js';
 
 const ROUTE_OVERHEAD_BYTES = 300;
 const MEMORY_SHARE = 1 / 2;
@@ -60,7 +60,7 @@ export class Shortcut {
       confine(caller, route.query);
       const hit = this.cache.peek(route.query);
       if (hit) answer(hit);
-      else this.cache.read(route.query).then(answer).catch(fail);
+      else this.cache.read(route.query, presenceOf(request)).then(answer).catch(fail);
     } catch (error) {
       fail(error);
     }

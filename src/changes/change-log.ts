@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
-import { Database, sql, type Sql } from '../database/index.js';
+import { Database, DatabaseFault, sql, type Sql } from '../database/index.js';
 import { decodeTags, encodeTags, type Stamp, type Tag } from './tags.js';
 
 export interface LogEntry extends Stamp {
@@ -18,7 +18,7 @@ export interface LogPage {
 }
 
 interface PageRow {
-  kind: 'clock' | 'member' | 'entry';
+  kind: 'clock' | 'server' | 'member' | 'entry';
   a: number;
   b: number;
   tags: string;
@@ -27,8 +27,7 @@ interface PageRow {
 const PAGE_ENTRIES = 500;
 const PRUNE_ENTRIES = 200;
 const PRUNE_PAUSE_MS = 15;
-/** Bounds what a shutdown waits for. */
-const PRUNE_STEPS = 100;
+
 const KEPT_ENTRIES = 20_000;
 const REPLAYED_ENTRIES = 10_000;
 
@@ -45,10 +44,11 @@ export class ChangeLog {
     ];
   }
 
-  /** One statement, so one snapshot. */
+  /** One statement, so one snapshot. It throws unless the server is still the known primary. */
   async page(from: number): Promise<LogPage> {
     const rows = await this.database.control.read<PageRow>(
       sql`SELECT 'clock' AS kind, revision AS a, evictions AS b, '' AS tags FROM change_clock
+        UNION ALL SELECT 'server', ${this.database.identity.columns} FROM change_clock
         UNION ALL SELECT 'member', id, beats, '' FROM change_member
         UNION ALL SELECT 'entry', revision, token, CASE WHEN revision > ${from} THEN tags ELSE '' END
           FROM change_log WHERE revision BETWEEN ${from} AND ${from + PAGE_ENTRIES}`,
@@ -57,8 +57,10 @@ export class ChangeLog {
     for (const { kind, a, b, tags } of rows) {
       if (kind === 'entry') page.entries.push({ revision: a, token: b, tags: decodeTags(tags) });
       else if (kind === 'member') page.members.set(a, b);
-      else [page.head, page.evictions] = [a, b];
+      else if (kind === 'clock') [page.head, page.evictions] = [a, b];
+      else this.database.identity.check({ actual: a, stored: b, deployment: tags });
     }
+    if (page.head < 0) throw new DatabaseFault('unreachable', 'the table change_clock has no row');
     page.entries.sort((left, right) => left.revision - right.revision);
     return page;
   }
@@ -70,13 +72,13 @@ export class ChangeLog {
         WHERE revision >= (SELECT revision FROM change_clock WHERE id = 1) - ${REPLAYED_ENTRIES}
         ORDER BY revision LIMIT 1`,
     );
-    if (!first) throw new Error('The table change_log has lost its newest row.');
+    if (!first) throw new DatabaseFault('unreachable', 'the table change_log lacks its newest row');
     return first;
   }
 
   /** In small steps: a large DELETE would show in the latency of writes. */
-  async prune(): Promise<void> {
-    for (let step = 0; step < PRUNE_STEPS; step++) {
+  async prune(stopping: AbortSignal): Promise<void> {
+    while (!stopping.aborted) {
       const [log] = await this.database.control.read<{ oldest: number; newest: number }>(
         sql`SELECT (SELECT MIN(revision) FROM change_log) AS oldest, (SELECT MAX(revision) FROM change_log) AS newest`,
       );

@@ -1,5 +1,5 @@
 import { Global, Module } from '@nestjs/common';
-import { atStart } from '../database/index.js';
+import { Database } from '../database/index.js';
 import { Acknowledgements } from './acknowledgements.js';
 import { Bell } from './bell.js';
 import { ChangeLog } from './change-log.js';
@@ -12,8 +12,8 @@ const providers = [
   ChangeLog,
   {
     provide: Follower,
-    inject: [ChangeLog],
-    useFactory: async (log: ChangeLog) => new Follower(log, await atStart(() => log.tail())),
+    inject: [ChangeLog, Database],
+    useFactory: (log: ChangeLog, { identity }: Database) => new Follower(log, identity),
   },
   Bell,
   Roster,

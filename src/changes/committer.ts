@@ -12,7 +12,7 @@ export interface Plan<Result> {
   result: Result;
   /** Sent in one round trip with the log entry and the COMMIT. */
   statements: Sql[];
-  /** With none, the log gets no entry. */
+
   tags: ReadonlySet<Tag>;
   /** Called once this instance has applied the entry. */
   onApplied?(stamp: Stamp): void;
@@ -27,6 +27,9 @@ export interface Committed<Result> {
 /** Commits data and its log entry together. */
 @Injectable()
 export class Committer {
+  /** Whether the last commit found the database unable to take writes. */
+  failing = false;
+
   constructor(
     private readonly database: Database,
     private readonly log: ChangeLog,
@@ -40,12 +43,22 @@ export class Committer {
     const token = randomId();
     const before = this.follower.applied.revision;
     const committed = metrics.commitSeconds.startTimer();
-    const plan = await this.database.writes.transaction(async (transaction) => {
-      const planned = await work(transaction);
-      const entry = planned.tags.size > 0 ? this.log.append(token, planned.tags) : [];
-      await transaction.commit([...planned.statements, ...entry]);
-      return planned;
-    });
+    const plan = await this.database.writes
+      .transaction(async (transaction) => {
+        const planned = await work(transaction);
+        const { statements, tags } = planned;
+        // InnoDB shows a commit before it is synced, and a transaction that writes nothing waits for
+        // no sync. So a replay or a refusal writes an empty entry, or it could outlive what it saw.
+        const entry = tags.size > 0 || statements.length === 0 ? this.log.append(token, tags) : [];
+        await transaction.commit([...statements, ...entry]);
+        return planned;
+      })
+      .catch((error: unknown) => {
+        if (error instanceof DatabaseFault)
+          this.failing = ['unreachable', 'unknown'].includes(error.kind);
+        throw error;
+      });
+    this.failing = false;
     committed();
     const acknowledged = this.acknowledgements.settle(() => {
       const stamp = this.follower.history.find(token, before);

@@ -1,7 +1,8 @@
 import { EventEmitter } from 'node:events';
 import { Logger } from '@nestjs/common';
 import { Batcher, messageOf } from '../common/index.js';
-import type { ChangeLog, LogPage } from './change-log.js';
+import type { Identity } from '../database/index.js';
+import type { ChangeLog, LogEntry, LogPage } from './change-log.js';
 import { History } from './history.js';
 import type { Stamp } from './tags.js';
 
@@ -12,11 +13,19 @@ export interface Polled extends Omit<LogPage, 'entries'> {
   beganWallMs: number;
 }
 
+/** Where a follower stands from a reset until its next poll. No stamp is good there. */
+const NOWHERE: Stamp = { revision: -1, token: 0 };
+
 /** Takes the log in. `reset` means that the history was replaced, and all that is cached is void. */
-export class Follower extends EventEmitter<{ polled: [Polled]; reset: [] }> {
-  history: History;
+export class Follower extends EventEmitter<{
+  applied: [LogEntry];
+  polled: [Polled];
+  failed: [];
+  reset: [];
+}> {
+  history = new History(NOWHERE);
   /** The newest revision seen in the database. */
-  head: number;
+  head = -1;
   /** Whether the last poll failed. */
   failing = false;
 
@@ -25,11 +34,10 @@ export class Follower extends EventEmitter<{ polled: [Polled]; reset: [] }> {
 
   constructor(
     private readonly log: ChangeLog,
-    start: Stamp,
+    private readonly identity: Identity,
   ) {
     super();
-    this.history = new History(start);
-    this.head = start.revision;
+    identity.on('changed', () => this.reset('The database has restarted, moved or been restored'));
   }
 
   get applied(): Stamp {
@@ -52,6 +60,7 @@ export class Follower extends EventEmitter<{ polled: [Polled]; reset: [] }> {
     } catch (error) {
       if (!this.failing) this.logger.error(`Cannot read the database: ${messageOf(error)}`);
       this.failing = true;
+      this.emit('failed');
       throw error;
     }
     if (this.failing) this.logger.log('The database is back');
@@ -61,23 +70,40 @@ export class Follower extends EventEmitter<{ polled: [Polled]; reset: [] }> {
   /** Returns whether it reached the head. */
   private async takePage(): Promise<boolean> {
     const [beganMs, beganWallMs] = [performance.now(), Date.now()];
-    const { revision, token } = this.applied;
+    if (this.applied === NOWHERE) await this.restart();
+    const { history } = this;
+    const { revision, token } = history.applied;
     const { head, evictions, members, entries } = await this.log.page(revision);
+    if (history !== this.history) return false;
     this.head = head;
 
     const unbroken = entries.every((entry, index) => entry.revision === revision + index);
     if (entries[0]?.token !== token) {
-      this.logger.warn('The change log was pruned or restored past this instance; cache dropped');
-      this.history = new History(await this.log.tail());
-      this.emit('reset');
+      this.reset('The change log was pruned or restored past this instance');
       return false;
     }
     if (!unbroken || (entries.length === 1 && head !== revision)) {
       throw new Error('change_log and change_clock disagree; were they edited by hand?');
     }
-    for (const entry of entries.slice(1)) this.history.apply(entry);
+    for (const entry of entries.slice(1)) {
+      history.apply(entry);
+      this.emit('applied', entry);
+    }
     if (this.applied.revision < head) return false;
     this.emit('polled', { head, evictions, members, beganMs, beganWallMs });
     return true;
+  }
+
+  private async restart(): Promise<void> {
+    await this.identity.refresh();
+    const { history } = this;
+    const start = await this.log.tail();
+    if (history === this.history) this.history = new History(start);
+  }
+
+  private reset(reason: string): void {
+    if (this.applied !== NOWHERE) this.logger.warn(`${reason}; cache dropped`);
+    this.history = new History(NOWHERE);
+    this.emit('reset');
   }
 }

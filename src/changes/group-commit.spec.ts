@@ -2,19 +2,22 @@ import { DatabaseFault } from '../database/index.js';
 import { GroupCommit } from './group-commit.js';
 
 /** `faultOf` decides how the database answers each batch. */
-function setUp(faultOf, weight = 1) {
+function setUp(faultOf, weight = 1, locked = new Set()) {
   const batches = [];
-  const committer = {
-    commit: async (work) => ({ ...(await work()), acknowledged: Promise.resolve() }),
-  };
-  const group = new GroupCommit(committer, {
+  const group = new GroupCommit({
     weightOf: () => weight,
-    laneOf: (request) => request,
-    async write(_, requests) {
+    rowsOf: (request) => [...request],
+    riskOf: () => undefined,
+    // Digits are rows that do not exist.
+    probe: async (rows) => ({
+      present: new Set(rows.filter((row) => Number.isNaN(Number(row)))),
+      locked: new Set(rows.filter((row) => locked.has(row))),
+    }),
+    async write(requests) {
       batches.push(requests.join(''));
       const kind = faultOf(requests, batches.length);
       if (kind) throw new DatabaseFault(kind, kind);
-      return { result: requests };
+      return { result: requests, acknowledged: Promise.resolve() };
     },
   });
   const submit = (request) => group.submit(request).catch((error) => error.code);
@@ -39,17 +42,27 @@ describe('GroupCommit', () => {
     expect(await all('abcde')).toEqual(['a', 'b', 'not_applied', 'd', 'e']);
   });
 
-  it('lets other writes pass one that waits for a locked row', async () => {
-    let locked = true;
-    const { submit, all, group } = setUp(
-      (requests) => locked && requests.includes('x') && 'locked',
-    );
-    const waiting = submit('x');
+  it('parks whatever names a locked row, and tries it again only once that is free', async () => {
+    const locked = new Set('x');
+    const isLocked = (requests) => [...requests.join('')].some((row) => locked.has(row));
+    const { submit, all, group, batches } = setUp((each) => isLocked(each) && 'locked', 1, locked);
+    const waiting = [submit('ax')];
     expect(await all('ab')).toEqual(['a', 'b']);
-    const alsoWaiting = submit('x');
+    waiting.push(submit('cx'));
     expect(await all('cd')).toEqual(['c', 'd']);
-    locked = false;
-    expect([await waiting, await alsoWaiting, group.depth]).toEqual(['x', 'x', 0]);
+    locked.clear();
+    expect([await Promise.all(waiting), group.depth]).toEqual([['ax', 'cx'], 0]);
+    expect(batches).toEqual(['axab', 'ab', 'cd', 'axcx']);
+  });
+
+  it('keeps new rows apart from the rest after a wait that no row explains', async () => {
+    let isGapLocked = true;
+    const { submit, all, batches } = setUp((each) => isGapLocked && each.includes('1') && 'locked');
+    const waiting = submit('1');
+    expect(await all('a2b')).toEqual(['a', '2', 'b']);
+    isGapLocked = false;
+    expect(await waiting).toBe('1');
+    expect(batches.filter((batch) => batch.includes('a'))).toEqual(['1a2b', 'ab']);
   });
 
   it('bounds the batch and sheds past the bound of the queue', async () => {

@@ -1,16 +1,20 @@
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Problem } from '../common/index.js';
-import { DatabaseFault, type Transaction } from '../database/index.js';
+import { DatabaseFault } from '../database/index.js';
 import { metrics } from '../metrics/index.js';
-import { writeFailure, type Committer, type Plan } from './committer.js';
+import { writeFailure, type Committed } from './committer.js';
+import { LockedRows, type RowName, type RowStates } from './locked-rows.js';
 
 export interface BatchWriter<Request, Result> {
   /** Roughly how many rows a request touches. */
   weightOf(request: Request): number;
-  /** Requests that would wait for the same row should share a lane. */
-  laneOf(request: Request): string;
-  /** Gives one result per request, in order. It may be run again after a rollback. */
-  write(transaction: Transaction, requests: Request[]): Promise<Plan<Result[]>>;
+  rowsOf(request: Request): RowName[];
+  /** Finds out which of these rows exist, and which are locked, without waiting for any. */
+  probe(rows: RowName[]): Promise<RowStates>;
+  /** What else the request would lock, which a probe cannot see. Like risks share a queue. */
+  riskOf(request: Request): string | undefined;
+  /** Commits, and gives one result per request, in order. It may be run again after a rollback. */
+  write(requests: Request[]): Promise<Committed<Result[]>>;
 }
 
 interface Job<Request, Result> {
@@ -25,9 +29,12 @@ interface Job<Request, Result> {
 
 const MAX_BATCH_WEIGHT = 2000;
 const MAX_WAITING_WEIGHT = 50_000;
+const MAX_PARKED_WEIGHT = 10_000;
 const MAX_WAIT_MS = 5000;
 const RERUNS_TOGETHER = 2;
 const RERUNS_ALONE = 20;
+const MAIN = 'main';
+const ROW_LOCKED = new DatabaseFault('locked', 'a row that the write names is locked');
 
 function overloaded(): Problem {
   metrics.sheds.write_queue++;
@@ -37,20 +44,26 @@ function overloaded(): Problem {
   );
 }
 
-/** Writes that arrive while a transaction is in flight form the next one. */
+/**
+ * Writes that arrive while a transaction is in flight form the next one.
+ *
+ * Once a batch has waited in vain for a lock, requests that name a locked row are parked, holding
+ * nothing, until it is free. Those that might meet another lock leave the main queue for a side one.
+ */
 export class GroupCommit<Request, Result> {
   /** The weight of all requests that are not yet answered. */
   depth = 0;
+  private readonly queues = new Map<string, Job<Request, Result>[]>();
+  private readonly locked = new LockedRows((rows) => this.writer.probe(rows));
+  private readonly parked: Job<Request, Result>[] = [];
+  private parkedWeight = 0;
 
-  private readonly queue: Job<Request, Result>[] = [];
-  private draining = false;
-  /** Lanes that met a locked row. They wait apart, so that other writes go on. */
-  private readonly parked = new Map<string, Job<Request, Result>[]>();
-
-  constructor(
-    private readonly committer: Committer,
-    private readonly writer: BatchWriter<Request, Result>,
-  ) {}
+  constructor(private readonly writer: BatchWriter<Request, Result>) {
+    this.locked.on('probed', () => {
+      this.parkedWeight = 0;
+      for (const job of this.dropLate(this.parked.splice(0))) this.enqueue(job, MAIN);
+    });
+  }
 
   submit(request: Request): Promise<Result> {
     const weight = this.writer.weightOf(request);
@@ -58,50 +71,49 @@ export class GroupCommit<Request, Result> {
     this.depth += weight;
     return new Promise((resolve, reject) => {
       const lastStartMs = performance.now() + MAX_WAIT_MS;
-      this.enqueue({ request, weight, lastStartMs, resolve, reject });
+      this.enqueue({ request, weight, lastStartMs, resolve, reject }, MAIN);
     });
   }
 
-  private enqueue(job: Job<Request, Result>): void {
-    const lane = this.parked.size > 0 && this.parked.get(this.writer.laneOf(job.request));
-    (lane || this.queue).push(job);
-    if (!this.draining) void this.drain();
+  private enqueue(job: Job<Request, Result>, name: string): void {
+    if (this.parks(job)) return;
+    const queue = this.queues.get(name);
+    if (queue) queue.push(job);
+    else void this.drain(name, [job]);
   }
 
-  private async drain(): Promise<void> {
-    this.draining = true;
-    while (this.queue.length > 0) {
+  private async drain(name: string, queue: Job<Request, Result>[]): Promise<void> {
+    this.queues.set(name, queue);
+    while (queue.length > 0) {
       await endOfTurn();
-      for (const job of await this.attempt(takeBatch(this.queue))) this.park(job);
+      let jobs = this.dropLate(takeBatch(queue));
+      if (name === MAIN && this.locked.isRecent) jobs = await this.screen(jobs);
+      queue.unshift(...(await this.attempt(jobs, name)));
     }
-    this.draining = false;
+    this.queues.delete(name);
   }
 
-  private park(job: Job<Request, Result>): void {
-    const name = this.writer.laneOf(job.request);
-    const lane = this.parked.get(name);
-    if (lane) lane.push(job);
-    else void this.drainLane(name, [job]);
+  /** Returns the jobs that are sure not to wait. A row may be locked only for another's commit. */
+  private async screen(jobs: Job<Request, Result>[]): Promise<Job<Request, Result>[]> {
+    const states = await this.locked.probe(this.rowsOf(jobs));
+    return jobs.filter((job) => {
+      const rows = this.writer.rowsOf(job.request);
+      const risk =
+        (rows.some((row) => states.locked.has(row)) && 'locked row') ||
+        (rows.some((row) => !states.present.has(row)) && 'new row') ||
+        this.writer.riskOf(job.request);
+      if (risk) this.enqueue(job, risk);
+      return !risk;
+    });
   }
 
-  private async drainLane(name: string, lane: Job<Request, Result>[]): Promise<void> {
-    this.parked.set(name, lane);
-    let blocked;
-    do {
-      await endOfTurn();
-      blocked = await this.attempt(takeBatch(lane));
-      lane.unshift(...blocked);
-    } while (blocked.length > 0);
-    this.parked.delete(name);
-    for (const job of lane) this.enqueue(job);
-  }
-
-  /** Answers the jobs, except those that it returns: they met a locked row. */
+  /** Answers or parks the jobs, except those that it returns: they should be tried again. */
   private async attempt(
     batch: Job<Request, Result>[],
+    queue: string,
     reruns = 0,
   ): Promise<Job<Request, Result>[]> {
-    const jobs = this.dropLate(batch);
+    const jobs = this.dropLate(batch).filter((job) => !this.parks(job));
     if (jobs.length === 0) return [];
     try {
       await this.commit(jobs);
@@ -109,13 +121,16 @@ export class GroupCommit<Request, Result> {
     } catch (error) {
       for (const job of jobs) job.fault = error;
       const kind = error instanceof DatabaseFault ? error.kind : 'rejected';
-      if (kind === 'locked') return jobs;
+      if (kind === 'locked') {
+        const isExplained = await this.locked.search(this.rowsOf(jobs));
+        if (isExplained || queue === MAIN || jobs.length === 1) return jobs;
+      }
       const patience = jobs.length > 1 ? RERUNS_TOGETHER : RERUNS_ALONE;
-      if (kind === 'conflict' && reruns < patience) return this.attempt(jobs, reruns + 1);
-      if ((kind === 'conflict' || kind === 'rejected') && jobs.length > 1) {
+      if (kind === 'conflict' && reruns < patience) return this.attempt(jobs, queue, reruns + 1);
+      if (kind !== 'unreachable' && kind !== 'unknown' && jobs.length > 1) {
         // Halving finds the request at fault, and lets the others through.
         const later = jobs.splice(jobs.length >> 1);
-        return [...(await this.attempt(jobs)), ...(await this.attempt(later))];
+        return [...(await this.attempt(jobs, queue)), ...(await this.attempt(later, queue))];
       }
       for (const job of jobs) this.fail(job);
       return [];
@@ -123,10 +138,7 @@ export class GroupCommit<Request, Result> {
   }
 
   private async commit(jobs: Job<Request, Result>[]): Promise<void> {
-    const requests = jobs.map((job) => job.request);
-    const { result, acknowledged } = await this.committer.commit((transaction) =>
-      this.writer.write(transaction, requests),
-    );
+    const { result, acknowledged } = await this.writer.write(jobs.map((job) => job.request));
     metrics.batchSize.observe(jobs.length);
     void acknowledged.then(() => {
       jobs.forEach((job, index) => {
@@ -134,6 +146,24 @@ export class GroupCommit<Request, Result> {
         job.resolve(result[index] as Result);
       });
     });
+  }
+
+  private rowsOf(jobs: Job<Request, Result>[]): RowName[] {
+    return jobs.flatMap((job) => this.writer.rowsOf(job.request));
+  }
+
+  /** Returns whether the job names a locked row, and so has been parked or refused. */
+  private parks(job: Job<Request, Result>): boolean {
+    const { locked, writer } = this;
+    if (locked.isEmpty || !writer.rowsOf(job.request).some((row) => locked.has(row))) return false;
+    job.fault = ROW_LOCKED;
+    if (this.parkedWeight + job.weight > MAX_PARKED_WEIGHT) {
+      this.fail(job);
+    } else {
+      this.parkedWeight += job.weight;
+      this.parked.push(job);
+    }
+    return true;
   }
 
   private dropLate(jobs: Job<Request, Result>[]): Job<Request, Result>[] {

@@ -6,6 +6,7 @@ export * from './committer.js';
 export * from './follower.js';
 export * from './group-commit.js';
 export * from './history.js';
+export * from './locked-rows.js';
 export * from './membership.js';
 export * from './roster.js';
 export * from './tags.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Injectable, type BeforeApplicationShutdown, type OnModuleInit } from '@nestjs/common';
-import { Ticker } from '../common/index.js';
 import { atStart, Database } from '../database/index.js';
+import { Chore } from '../metrics/index.js';
 import { RedisService } from '../redis/index.js';
 import { Bell } from './bell.js';
 import { ChangeLog } from './change-log.js';
@@ -20,11 +20,12 @@ export class Membership implements OnModuleInit, BeforeApplicationShutdown {
   private leaseEndWallMs = 0;
   private announced = -1;
 
-  // Separate tickers, so that a statement waiting on a lock cannot hold up the lease.
-  private readonly presence = new Ticker(() => this.attend());
-  private readonly eviction = new Ticker(() => this.roster.evictSilent());
-  private readonly pruning = new Ticker(() => this.log.prune());
-  private readonly polling = new Ticker(() => {
+  // Separate chores, so that a statement waiting on a lock cannot hold up the lease.
+  private readonly presence = new Chore('heartbeat', () => this.attend());
+  private readonly eviction = new Chore('eviction', () => this.roster.evictSilent());
+  private readonly pruning = new Chore('log pruning', (stopping) => this.log.prune(stopping));
+  private readonly identifying = new Chore('server check', () => this.database.identity.refresh());
+  private readonly polling = new Chore('poll', () => {
     this.bell.redial();
     this.announce();
     return this.follower.poll();
@@ -61,18 +62,20 @@ export class Membership implements OnModuleInit, BeforeApplicationShutdown {
       await once(this.bell, 'echo', { signal: AbortSignal.timeout(leaseMs) }).catch(
         () => undefined,
       );
-      await this.presence.tick();
+      await this.presence.run();
     }
     this.polling.start(leaseMs / 4);
     this.eviction.start(leaseMs / 4);
     this.presence.start(leaseMs / 2);
     this.pruning.start(leaseMs * 2);
+    this.identifying.start(leaseMs * 2);
   }
 
   async beforeApplicationShutdown(): Promise<void> {
     await this.presence.stop();
     await this.leave().catch(() => undefined);
-    await Promise.all([this.polling.stop(), this.eviction.stop(), this.pruning.stop()]);
+    const chores = [this.polling, this.eviction, this.pruning, this.identifying];
+    await Promise.all(chores.map((chore) => chore.stop()));
   }
 
   private renew({ members, head, beganMs, beganWallMs }: Polled): void {

@@ -5,5 +5,5 @@ export * from './json.js';
 export * from './operation-rule.js';
 export * from './problem.js';
 export * from './rules.js';
-export * from './ticker.js';
+
 export * from './validation.js';

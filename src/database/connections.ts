@@ -19,6 +19,12 @@ export interface Connections {
   close(): Promise<void>;
 }
 
+/** Runs one long read at a time, apart from all other work, and ends it when the signal aborts. */
+export interface Scans {
+  read<Row>(statement: Sql, signal: AbortSignal): Promise<Row[]>;
+  close(): Promise<void>;
+}
+
 export type FaultKind =
   | 'conflict' // a deadlock or duplicate key: rolled back, and worth running again
   | 'locked' // someone else holds a row: rolled back
@@ -36,5 +42,6 @@ export class DatabaseFault extends Error {
 }
 
 export const READ_DEADLINE_MS = 2000;
+export const LOAD_DEADLINE_MS = 4000;
 export const TRANSACTION_DEADLINE_MS = 3500;
 export const LOCK_WAIT_SECONDS = 1;

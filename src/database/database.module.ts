@@ -26,7 +26,7 @@ export const providedValues = (modules: ModulesContainer, token: symbol): unknow
     TypeOrmModule.forRootAsync({
       name: READS,
       inject: [Database],
-      useFactory: ({ location }: Database) => readsOptions(location),
+      useFactory: readsOptions,
     }),
   ],
   providers: [

@@ -1,12 +1,14 @@
 import { Logger, type OnApplicationShutdown } from '@nestjs/common';
-import { digest } from '../common/index.js';
-import type { DatabaseLocation } from '../config/index.js';
+import { StartError, type DatabaseLocation } from '../config/index.js';
 import { atStart } from './at-start.js';
-import type { Connections } from './connections.js';
+import type { Connections, Scans } from './connections.js';
 import { DIALECTS, type Dialect } from './dialect.js';
+import { Identity } from './identity.js';
 import { migrate, type Migration } from './migrate.js';
 import { MysqlConnections } from './mysql.js';
+import { Primary } from './primary.js';
 import { sql } from './sql.js';
+import { SqliteScans } from './sqlite-scans.js';
 import { SqliteConnections } from './sqlite.js';
 
 /** A migrated database, with the connections that the service's own SQL runs on. */
@@ -16,10 +18,12 @@ export class Database implements OnApplicationShutdown {
   readonly writes: Connections;
   /** For polls and heartbeats, which must never queue behind those. */
   readonly control: Connections;
+  readonly scans: Scans;
+  readonly primary = new Primary();
+  readonly identity: Identity;
   /** L: how long a poll lets its member read without asking again. */
   leaseMs = 0;
-  /** Starts every Redis key and channel, so that deployments can share a Redis. */
-  namespace = '';
+
   /** Whether this start ran a migration that a module brought. */
   ranModuleMigrations = false;
 
@@ -29,10 +33,23 @@ export class Database implements OnApplicationShutdown {
     this.dialect = DIALECTS[location.engine];
     if (location.engine === 'sqlite') {
       this.writes = this.control = new SqliteConnections(location.file);
+      this.scans = new SqliteScans(location.file);
     } else {
-      this.writes = new MysqlConnections(location, 8);
-      this.control = new MysqlConnections(location, 4);
+      const pool = (size: number) => new MysqlConnections(location, this.primary, size);
+      const scans = pool(1);
+      this.writes = pool(9);
+      this.control = pool(4);
+      this.scans = {
+        read: (statement, signal) => scans.scan(statement, signal, this.control),
+        close: () => scans.close(),
+      };
     }
+    this.identity = new Identity(location, this.control, this.primary);
+  }
+
+  /** It may change, so read it at each use. */
+  get namespace(): string {
+    return this.identity.namespace;
   }
 
   static async open(location: DatabaseLocation, migrations: Migration[] = []): Promise<Database> {
@@ -41,30 +58,42 @@ export class Database implements OnApplicationShutdown {
     for (const name of ran) database.logger.log(`Ran the migration ${name}`);
     const nameOf = (Each: Migration) => new Each().name ?? Each.name;
     database.ranModuleMigrations = migrations.some((each) => ran.includes(nameOf(each)));
-    await atStart(() => database.readClock());
-    if (location.engine === 'mysql') await atStart(() => database.warnIfUnsynced());
+    try {
+      if (location.engine === 'mysql') await database.checkServer();
+      await atStart(() => database.readClock());
+    } catch (error) {
+      await database.onApplicationShutdown();
+      throw error;
+    }
     return database;
   }
 
   async onApplicationShutdown(): Promise<void> {
-    await Promise.all([...new Set([this.writes, this.control])].map((each) => each.close()));
+    await Promise.all(
+      [...new Set([this.writes, this.control, this.scans])].map((each) => each.close()),
+    );
   }
 
   private async readClock(): Promise<void> {
-    const [clock] = await this.control.read<{ lease_ms: number; deployment: string }>(
-      sql`SELECT lease_ms, deployment FROM change_clock`,
+    await this.identity.refresh();
+    const [clock] = await this.control.read<{ lease_ms: number }>(
+      sql`SELECT lease_ms FROM change_clock`,
     );
-    if (!clock) throw new Error('The table change_clock has lost its row.');
-    this.leaseMs = clock.lease_ms;
-    // The name tells a database from a copy of it on the same server.
-    const name = this.location.engine === 'mysql' ? this.location.database : '';
-    this.namespace = `numinfo:${digest(clock.deployment + name).slice(0, 10)}`;
+    this.leaseMs = Number(clock?.lease_ms);
   }
 
-  private async warnIfUnsynced(): Promise<void> {
-    const [server] = await this.control.read<{ flush: number; binlog: number; sync: number }>(
-      sql`SELECT @@innodb_flush_log_at_trx_commit AS flush, @@log_bin AS binlog, @@sync_binlog AS sync`,
+  private async checkServer(): Promise<void> {
+    const [server] = await atStart(() =>
+      this.control.read<Record<'flush' | 'binlog' | 'sync', number> & { format: string }>(
+        sql`SELECT @@innodb_flush_log_at_trx_commit AS flush, @@log_bin AS binlog,
+          @@sync_binlog AS sync, @@binlog_format AS format`,
+      ),
     );
+    if (server?.binlog && server.format === 'STATEMENT') {
+      throw new StartError(
+        'The database (DATABASE_URL) has binlog_format=STATEMENT, which cannot log READ COMMITTED transactions. Set it to ROW or MIXED.',
+      );
+    }
     const warn = (setting: string) => {
       this.logger.warn(
         `${setting} is not 1, so a crash of the database can lose acknowledged writes`,

@@ -14,7 +14,7 @@ const WAIT_SECONDS = 600;
 
 export function migrationSource(location: DatabaseLocation, others: Migration[] = []): DataSource {
   return new DataSource({
-    ...dataSourceOptions(location, WAIT_SECONDS),
+    ...dataSourceOptions(location, { lockWaitSeconds: WAIT_SECONDS }),
     migrations: [...MIGRATIONS, ...others],
     migrationsTableName: MIGRATIONS_TABLE,
   });
@@ -29,7 +29,10 @@ export function migrate(location: DatabaseLocation, others: Migration[] = []): P
         'The database holds a num_info table that NumInfo did not make, and it was left as it is. Run `numinfo migrate --check` to see whether it can be adopted.',
       );
     }
-    const ran = await new MigrationExecutor(runner.dataSource, runner).executePendingMigrations();
+    const executor = new MigrationExecutor(runner.dataSource, runner);
+    const ran = await executor.executePendingMigrations().catch((error: unknown) => {
+      throw new StartError(`Cannot migrate the database (DATABASE_URL): ${messageOf(error)}`);
+    });
     return ran.map(({ name }) => name);
   });
 }

@@ -3,6 +3,7 @@ import { withDeadline } from '../common/index.js';
 import type { MysqlLocation } from '../config/index.js';
 import {
   DatabaseFault,
+  LOAD_DEADLINE_MS,
   LOCK_WAIT_SECONDS,
   READ_DEADLINE_MS,
   TRANSACTION_DEADLINE_MS,
@@ -12,23 +13,34 @@ import {
   type Transaction,
 } from './connections.js';
 import { poolOptions } from './pool-options.js';
+import { READ_ONLY, sever, type Primary } from './primary.js';
 import { sql, type Sql } from './sql.js';
 
-/** The server drops a session that idles in a transaction, or a frozen instance keeps its locks. */
-export const LIMIT_IDLING = sql`SET wait_timeout = 3`;
-export const ALLOW_IDLING = sql`SET wait_timeout = DEFAULT`;
+// The server drops a session that idles in a transaction, or a frozen instance would keep its locks.
+// Both statements fail on a read-only server, which would let a privileged user write.
+export const LIMIT_IDLING = sql`SET wait_timeout = IF(@@read_only, NULL, 3)`;
+export const ALLOW_IDLING = sql`SET wait_timeout = IF(@@read_only, NULL, @@global.wait_timeout)`;
+const ER_WRONG_VALUE_FOR_VAR = 1231;
+export const isReadOnlyRefusal = (error: unknown) =>
+  (error as QueryError).errno === ER_WRONG_VALUE_FOR_VAR;
 
 const BEGIN = [LIMIT_IDLING, sql`START TRANSACTION`];
-const COMMIT = [sql`COMMIT`, ALLOW_IDLING];
+const COMMIT = sql`COMMIT`;
 const ROLLBACK = [sql`ROLLBACK`, ALLOW_IDLING];
 
-type Isolation = 'READ COMMITTED' | 'REPEATABLE READ';
+export interface SessionOptions {
+  isolation: 'READ COMMITTED' | 'REPEATABLE READ';
+  lockWaitSeconds: number;
+  /** The server ends a statement that takes longer: on MySQL, only a SELECT. */
+  deadlineMs?: number;
+  /** Absent where any server will do, as for a copy's source. */
+  primary?: Primary;
+}
 
 /** A pool whose sessions behave the same whatever the server's defaults are. */
 export function createPool(
   options: PoolOptions,
-  isolation: Isolation,
-  lockWaitSeconds: number,
+  { isolation, lockWaitSeconds, deadlineMs, primary }: SessionOptions,
 ): Pool {
   const setup = [
     // Values are escaped with backslashes, so NO_BACKSLASH_ESCAPES must be off. MariaDB's snapshot
@@ -39,29 +51,33 @@ export function createPool(
        /*M!110602 , innodb_snapshot_isolation = OFF */`,
     `SET SESSION TRANSACTION ISOLATION LEVEL ${isolation}`,
   ];
+  // MariaDB would make a join of a long IN list, which takes its locks in another order.
+  if (deadlineMs) {
+    setup.push(`SET /*!80000 max_execution_time = ${deadlineMs} */
+      /*M! max_statement_time = ${deadlineMs / 1000}, in_predicate_conversion_threshold = 0 */`);
+  }
   return mysql.createPool(options).on('connection', (connection: PoolConnection) => {
     for (const statement of setup) {
       connection.query(statement, (error) => {
-        if (error) sever(connection);
+        if (error) sever(connection, error);
       });
     }
+    primary?.admit(connection);
   });
-}
-
-/** Ends a connection whatever it is doing; all that waits on it fails. */
-export function sever(connection: PoolConnection): void {
-  // destroy() alone closes only our half, and leaves queued commands waiting.
-  const { stream } = connection as unknown as { stream: { destroy(error: Error): void } };
-  stream.destroy(new Error('the connection was given up'));
 }
 
 export class MysqlConnections implements Connections {
   private readonly pool: Pool;
 
-  constructor(location: MysqlLocation, connectionLimit: number) {
+  constructor(location: MysqlLocation, primary: Primary, connectionLimit: number) {
     const options = { connectionLimit, multipleStatements: true, supportBigNumbers: true };
     const all = { ...poolOptions(location), ...options };
-    this.pool = createPool(all, 'READ COMMITTED', LOCK_WAIT_SECONDS);
+    this.pool = createPool(all, {
+      isolation: 'READ COMMITTED',
+      lockWaitSeconds: LOCK_WAIT_SECONDS,
+      deadlineMs: LOAD_DEADLINE_MS,
+      primary,
+    });
   }
 
   read<Row>(statement: Sql): Promise<Row[]> {
@@ -77,6 +93,25 @@ export class MysqlConnections implements Connections {
         return await work(session);
       } finally {
         await session.rollBackIfOpen();
+      }
+    });
+  }
+
+  /** A long read. Closing its connection would not stop it, so `control` kills it at an abort. */
+  scan<Row>(statement: Sql, signal: AbortSignal, control: Connections): Promise<Row[]> {
+    return this.session(LOAD_DEADLINE_MS, async (session) => {
+      let killed;
+      const kill = () => {
+        killed = control.read(sql`KILL QUERY ${session.id}`).catch(() => session.abandon());
+      };
+      if (signal.aborted) throw new DatabaseFault('unreachable', signal.reason);
+      signal.addEventListener('abort', kill);
+      try {
+        return (await session.send([statement]))[0] as Row[];
+      } finally {
+        signal.removeEventListener('abort', kill);
+        // Or it could hit the connection's next statement.
+        await Promise.resolve(killed);
       }
     });
   }
@@ -102,6 +137,10 @@ class Session implements Transaction {
   private connection?: PoolConnection;
   private state: 'idle' | 'open' | 'committing' | 'abandoned' = 'idle';
 
+  get id(): number {
+    return this.connection?.threadId ?? 0;
+  }
+
   open(pool: Pool): Promise<void> {
     return new Promise((resolve, reject) => {
       pool.getConnection((error, connection) => {
@@ -117,7 +156,7 @@ class Session implements Transaction {
   }
 
   async commit(statements: Sql[]): Promise<Results> {
-    const results = await this.advance('committing', [...statements, ...COMMIT]);
+    const results = await this.advance('committing', [...statements, COMMIT, ALLOW_IDLING]);
     this.state = 'idle';
     return results;
   }
@@ -132,10 +171,13 @@ class Session implements Transaction {
     return new Promise((resolve, reject) => {
       if (!connection || this.state === 'abandoned') throw new DatabaseFault('unreachable', 'late');
       const script = statements.map(({ text, values }) => mysql.format(text, values)).join(';');
-      connection.query(script, (error, results) => {
-        if (error) reject(this.fault(error));
+      let answered = 0;
+      const query = connection.query(script, (error, results) => {
+        if (error) reject(this.fault(error, answered > statements.indexOf(COMMIT)));
         else resolve((statements.length === 1 ? [results] : results) as Results);
       });
+      // Once for each statement, whether it gives rows or not.
+      query.on('fields', () => answered++);
     });
   }
 
@@ -143,7 +185,7 @@ class Session implements Transaction {
     const kind = this.state === 'committing' ? 'unknown' : 'unreachable';
     this.state = 'abandoned';
     if (this.connection) {
-      sever(this.connection);
+      sever(this.connection, new Error('the connection was given up'));
       this.connection.destroy();
     }
     this.connection = undefined;
@@ -160,22 +202,23 @@ class Session implements Transaction {
     return (await this.send([...opening, ...statements])).slice(opening.length);
   }
 
-  private fault(error: QueryError): DatabaseFault {
-    const refusal = refusalOf(error);
+  private fault(error: QueryError, isPastCommit: boolean): DatabaseFault {
+    const refusal = this.state === 'committing' && isPastCommit ? undefined : refusalOf(error);
     if (refusal && this.state === 'committing') this.state = 'open';
     const silence = this.state === 'committing' ? 'unknown' : 'unreachable';
-    return new DatabaseFault(refusal ?? silence, error);
+    return new DatabaseFault(refusal ?? silence, isReadOnlyRefusal(error) ? READ_ONLY : error);
   }
 }
 
 const ER_LOCK_WAIT_TIMEOUT = 1205;
 const CONFLICTS = [1062, 1213]; // duplicate key, deadlock
-const READ_ONLY_OR_FULL = [1114, 1290, 1792, 1836];
+/** Read-only, full, out of quota, or unable to log: no other write would fare better. */
+const UNWRITABLE = [1114, 1226, ER_WRONG_VALUE_FOR_VAR, 1290, 1665, 1792, 1836];
 
 /** Only errors that are known to stop a script before its COMMIT count as sure. */
 function refusalOf({ errno = 0, sqlState = '' }: QueryError): FaultKind | undefined {
   if (errno === ER_LOCK_WAIT_TIMEOUT) return 'locked';
   if (CONFLICTS.includes(errno)) return 'conflict';
-  if (READ_ONLY_OR_FULL.includes(errno)) return 'unreachable';
+  if (UNWRITABLE.includes(errno)) return 'unreachable';
   return /^(2[123]|4[25])/.test(sqlState) ? 'rejected' : undefined;
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Mutex, withTimeout } from 'async-mutex';
 import Sqlite, { type Database as Handle, type Statement } from 'better-sqlite3';
 import { LRUCache } from 'lru-cache';
@@ -10,35 +11,29 @@ import {
   type Transaction,
 } from './connections.js';
 import { sql, type Sql } from './sql.js';
+import { prepareHandle } from './sqlite-handle.js';
 
-/** Makes a handle durable and its integers exact: a number when safe, a string otherwise. */
-export function prepareHandle(handle: Handle): void {
-  // WAL defaults to NORMAL, which can lose the last commits in a power cut.
-  handle.pragma('synchronous = FULL');
-  handle.pragma('fullfsync = ON');
-  const prepare = handle.prepare.bind(handle);
-  handle.prepare = ((source: string) => {
-    const statement = prepare(source);
-    if (!statement.reader) return statement;
-    const all = statement.safeIntegers().all.bind(statement);
-    statement.all = (...values) => all(...values).map(narrowIntegers);
-    return statement;
-  }) as Handle['prepare'];
-}
+const LONGEST_PAUSE_MS = 8;
 
-function narrowIntegers(row: unknown): unknown {
-  const columns = row as Record<string, unknown>;
-  for (const name in columns) {
-    const value = columns[name];
-    if (typeof value !== 'bigint') continue;
-    columns[name] = Number.isSafeInteger(Number(value)) ? Number(value) : value.toString();
+/**
+ * Tries again while another process holds the write lock, for as long as MySQL waits for a row.
+ * SQLite's own wait would block the thread.
+ */
+export async function whenUnlocked<T>(begin: () => Promise<T>, sinceMs: number): Promise<T> {
+  for (let pauseMs = 1; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+    try {
+      return await begin();
+    } catch (error) {
+      const isLocked = refusalOf(error instanceof DatabaseFault ? error.cause : error) === 'locked';
+      if (!isLocked || performance.now() > sinceMs + LOCK_WAIT_SECONDS * 1000) throw error;
+    }
+    await sleep(pauseMs);
   }
-  return row;
 }
 
 /** One writer at a time, and a second handle so that reads never see uncommitted rows. */
 export class SqliteConnections implements Connections {
-  /** SQLite waits for its lock by blocking the thread, so this process's writers queue here. */
+  /** This process's writers queue here. */
   readonly writeTurn = withTimeout(
     new Mutex(),
     TRANSACTION_DEADLINE_MS,
@@ -58,8 +53,9 @@ export class SqliteConnections implements Connections {
   }
 
   transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    const askedMs = performance.now();
     return this.writeTurn.runExclusive(async () => {
-      await this.writer.run([sql`BEGIN IMMEDIATE`]);
+      await whenUnlocked(() => this.writer.run([sql`BEGIN IMMEDIATE`]), askedMs);
       try {
         return await work(this.writer);
       } finally {
@@ -85,7 +81,7 @@ class Session implements Transaction {
   });
 
   constructor(file: string, readonly: boolean) {
-    this.handle = new Sqlite(file, { readonly, timeout: LOCK_WAIT_SECONDS * 1000 });
+    this.handle = new Sqlite(file, { readonly, timeout: readonly ? LOCK_WAIT_SECONDS * 1000 : 0 });
     prepareHandle(this.handle);
   }
 

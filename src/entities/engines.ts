@@ -2,7 +2,13 @@ import type { MutexInterface } from 'async-mutex';
 import type { Database as Handle } from 'better-sqlite3';
 import type { ResultSetHeader } from 'mysql2';
 import { Problem } from '../common/index.js';
-import { ALLOW_IDLING, LIMIT_IDLING, type Sql } from '../database/index.js';
+import {
+  ALLOW_IDLING,
+  isReadOnlyRefusal,
+  LIMIT_IDLING,
+  whenUnlocked,
+  type Sql,
+} from '../database/index.js';
 import { checkNotWaitingForSelf } from './scopes.js';
 
 /** TypeORM's own `query`, with nothing in between. */
@@ -51,11 +57,13 @@ export class MysqlEngine implements Engine {
     } catch (error) {
       throw notApplied('The change could not be logged', error);
     }
-    await this.send('COMMIT').catch((cause: unknown) => {
+    try {
+      await this.send('COMMIT');
+      await this.allowIdling();
+    } catch (cause) {
       const detail = 'The database did not confirm the commit, which may or may not have happened.';
       throw new Problem('outcome_unknown', detail, {}, { cause });
-    });
-    await this.allowIdling();
+    }
   }
 
   async rollBack(): Promise<void> {
@@ -63,10 +71,13 @@ export class MysqlEngine implements Engine {
     await this.allowIdling();
   }
 
-  /** It fails only on a lost connection, which says nothing of the transaction before it. */
+  /** A lost connection says nothing of the transaction before it. A demoted server does. */
   private async allowIdling(): Promise<void> {
-    if (this.limited) await this.send(ALLOW_IDLING.text).catch(() => undefined);
+    if (!this.limited) return;
     this.limited = false;
+    await this.send(ALLOW_IDLING.text).catch((error: unknown) => {
+      if (isReadOnlyRefusal(error)) throw error;
+    });
   }
 }
 
@@ -93,8 +104,9 @@ export class SqliteEngine implements Engine {
   async begin(): Promise<void> {
     checkNotWaitingForSelf();
     try {
+      const askedMs = performance.now();
       this.endTurn = await this.handles.writeTurn.acquire();
-      await this.send('BEGIN IMMEDIATE');
+      await whenUnlocked(() => this.send('BEGIN IMMEDIATE'), askedMs);
     } catch (error) {
       this.leave();
       const reason =

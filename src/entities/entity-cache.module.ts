@@ -25,7 +25,7 @@ type Options = DataSourceOptions & { needs: [Database, Logging] };
         log: ChangeLog,
         acknowledgements: Acknowledgements,
       ) => ({
-        ...modulesOptions(database.location),
+        ...modulesOptions(database),
         needs: [database, { registry, log, acknowledgements }],
       }),
       dataSourceFactory: (given) => {

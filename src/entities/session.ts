@@ -146,15 +146,17 @@ export class Session {
 
   private async commit(transaction: Transaction): Promise<void> {
     const { log, acknowledgements } = this.logging;
-    const { tags, sawRegistered } = checkAlive(transaction);
+    const { tags, sawRegistered, load } = checkAlive(transaction);
+    // An entry, even an empty one, makes the commit wait until all that it saw is synced.
+    const vouches = tags.size > 0 || (sawRegistered && !load);
     try {
-      await this.engine.commit(tags.size > 0 ? log.append(randomId(), tags) : []);
+      await this.engine.commit(vouches ? log.append(randomId(), tags) : []);
     } catch (error) {
       await this.lose(transaction, error);
       throw error;
     }
     this.transaction = undefined;
-    if (tags.size > 0 || sawRegistered) await acknowledgements.settle();
+    if (vouches) await acknowledgements.settle();
   }
 
   private async rollBack(): Promise<void> {

@@ -1,119 +1,143 @@
-import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Injectable, type BeforeApplicationShutdown, type OnModuleInit } from '@nestjs/common';
-import { ChangeLog, randomId, writeFailure } from '../changes/index.js';
-import { Batcher, Problem, Ticker } from '../common/index.js';
-import { Database, DatabaseFault, sql, type Sql, type Transaction } from '../database/index.js';
+import {
+  ChangeLog,
+  GroupCommit,
+  randomId,
+  stateOfRows,
+  type BatchWriter,
+  type Committed,
+  type RowName,
+  type RowStates,
+} from '../changes/index.js';
+import { Problem } from '../common/index.js';
+import { Settings } from '../config/index.js';
+import {
+  Database,
+  deleteExpired,
+  sql,
+  type Results,
+  type Sql,
+  type Transaction,
+} from '../database/index.js';
+import { Ledger, type Codec } from '../idempotency/index.js';
+import { Chore } from '../metrics/index.js';
 import { decide, type Decision, type Holding, type LockRequest } from './decide.js';
+import type { Grant } from './lock.dto.js';
 
-const MAX_BATCH = 500;
-const MAX_QUEUED = 10_000;
-const MAX_QUEUE_MS = 4000;
 const PRUNE_EVERY_MS = 60_000;
-const PRUNE_ROWS = 500;
 
-interface Job extends LockRequest {
-  /** No attempt starts after this. */
-  lastStartMs: number;
+export interface LockJob extends LockRequest {
+  /** For an acquire: what the caller gets besides the fence. */
+  grant?: Omit<Grant, 'fence'>;
+  once?: { key: string; fingerprint: string };
 }
 
-/** `revision` is that of the commit, if it granted a lock. */
-type Verdicts = Map<Job, Decision & { revision: number }>;
+export interface Verdict extends Decision {
+  grant?: Grant;
+  replayed?: boolean;
+}
+
 type Row = Holding & { name: string };
 
-const busy = () =>
-  new Problem('not_applied', 'The database is not keeping up with locks; nothing was changed.');
+const VERDICTS: Codec<Verdict> = {
+  encode: (verdict) => JSON.stringify(verdict),
+  decode: (text) => JSON.parse(text) as Verdict,
+};
 
 /** The one authority on who holds a lock. Requests that arrive together share a commit. */
 @Injectable()
-export class LockTable implements OnModuleInit, BeforeApplicationShutdown {
-  private readonly batches = new Batcher((jobs: Job[]) => this.commit(jobs), MAX_BATCH);
-  private readonly pruner = new Ticker(() => this.prune());
-  private queued = 0;
-  private stopped = false;
+export class LockTable
+  implements BatchWriter<LockJob, Verdict | Problem>, OnModuleInit, BeforeApplicationShutdown
+{
+  private readonly commits = new GroupCommit(this);
+  private readonly table: Sql;
+  private readonly pruning = new Chore('lock pruning', (stopping) =>
+    deleteExpired(this.database, { table: sql`lock_grant`, key: sql`name` }, stopping),
+  );
 
   constructor(
+    private readonly settings: Settings,
     private readonly database: Database,
     private readonly log: ChangeLog,
-  ) {}
+  ) {
+    this.table = database.dialect.byPrimaryKey('lock_grant');
+  }
 
-  async submit(request: LockRequest): Promise<Decision & { revision: number }> {
-    if (this.queued >= MAX_QUEUED) throw busy();
-    const job = { ...request, lastStartMs: performance.now() + MAX_QUEUE_MS };
-    this.queued++;
-    const verdicts = await this.batches.ask(job).finally(() => this.queued--);
-    const verdict = verdicts.get(job);
-    if (!verdict) throw busy();
+  async submit(job: LockJob): Promise<Verdict> {
+    const verdict = await this.commits.submit(job);
+    if (verdict instanceof Problem) throw verdict;
     return verdict;
   }
 
   /** Runs at the start too, or instances that live less than a minute would never prune. */
   onModuleInit(): void {
-    this.pruner.start(PRUNE_EVERY_MS);
-    void this.pruner.tick();
+    this.pruning.start(PRUNE_EVERY_MS);
+    void this.pruning.run();
   }
 
   beforeApplicationShutdown(): Promise<void> {
-    this.stopped = true;
-    return this.pruner.stop();
+    return this.pruning.stop();
   }
 
-  private async commit(batch: Job[]): Promise<Verdicts> {
-    const jobs = batch.filter((job) => job.lastStartMs > performance.now());
-    if (jobs.length === 0) return new Map();
-    try {
-      return await this.database.writes.transaction((transaction) => this.apply(transaction, jobs));
-    } catch (error) {
-      const kind = error instanceof DatabaseFault && error.kind;
-      // An absent row cannot be locked, so two first grants meet as a duplicate key.
-      if (kind === 'conflict' || kind === 'locked') return this.commit(jobs);
-      if (kind !== 'unknown') throw writeFailure(error);
-      const detail = 'The database did not confirm the commit, so the lock may have changed.';
-      throw new Problem('outcome_unknown', detail, {}, { cause: error });
-    }
+  weightOf = () => 4;
+  rowsOf = ({ name }: LockJob) => [name];
+  riskOf = () => undefined;
+
+  probe(names: RowName[]): Promise<RowStates> {
+    return stateOfRows(this.database, [
+      sql`SELECT name FROM ${this.table} WHERE name IN (${names})`,
+    ]);
   }
 
-  private async apply(transaction: Transaction, jobs: Job[]): Promise<Verdicts> {
-    const { forUpdate, nowMs } = this.database.dialect;
+  /** No cache holds a lock, so there is nobody to wait for. */
+  async write(jobs: LockJob[]): Promise<Committed<(Verdict | Problem)[]>> {
+    const result = await this.database.writes.transaction((each) => this.apply(each, jobs));
+    return { result, acknowledged: Promise.resolve() };
+  }
+
+  private async apply(transaction: Transaction, jobs: LockJob[]): Promise<(Verdict | Problem)[]> {
+    const { dialect } = this.database;
     const names = [...new Set(jobs.map((job) => job.name))];
-    const [rows, [{ now }]] = (await transaction.run([
-      sql`SELECT name, holder, expires_at FROM lock_grant WHERE name IN (${names}) ${forUpdate}`,
-      sql`SELECT ${nowMs} AS now`,
-    ])) as [Row[], [{ now: number }]];
-
+    const [rows, [{ now }], ...records] = (await transaction.run([
+      sql`SELECT name, holder, expires_at FROM ${this.table} WHERE name IN (${names}) ${dialect.forUpdate}`,
+      sql`SELECT ${dialect.nowMs} AS now`,
+      ...Ledger.find(
+        jobs.flatMap(({ once }) => once?.key ?? []),
+        dialect,
+      ),
+    ])) as [Row[], [{ now: number }], ...Results];
+    const ledger = new Ledger(records, VERDICTS);
     const live = rows.filter((row) => row.expires_at > now);
     const holdings = new Map<string, Holding>(live.map((row) => [row.name, row]));
-    const verdicts: Verdicts = new Map(
-      jobs.map((job) => [job, { ...decide(holdings, job, now), revision: 0 }]),
-    );
-    const accepted = jobs.filter((job) => verdicts.get(job)?.accepted);
-    if (accepted.length === 0) return verdicts;
 
-    const grants = accepted.some((job) => job.action === 'acquire');
-    const results = await transaction.commit([
-      ...rewrite(new Set(accepted.map((job) => job.name)), rows, holdings),
-      ...(grants ? this.log.append(randomId(), new Set()) : []),
+    const changed = new Set<string>();
+    const grants: Grant[] = [];
+    const verdicts = jobs.map((job) => {
+      const { once } = job;
+      const earlier = once && ledger.recall(once.key, once.fingerprint);
+      if (earlier) return earlier instanceof Problem ? earlier : { ...earlier, replayed: true };
+      const verdict: Verdict = decide(holdings, job, now);
+      if (!verdict.accepted) return verdict;
+      changed.add(job.name);
+      if (job.grant) {
+        const { token, waited_ms } = job.grant;
+        grants.push((verdict.grant = { token, fence: 0, waited_ms }));
+      }
+      if (once) ledger.record(once.key, once.fingerprint, verdict);
+      return verdict;
+    });
+
+    // A fence is a revision. With nothing to write, the entry makes us wait for a sync of what we saw.
+    const statements = [
+      ...rewrite(changed, rows, holdings),
+      ...(grants.length > 0 || changed.size === 0 ? this.log.append(randomId(), new Set()) : []),
       sql`SELECT revision FROM change_clock WHERE id = 1`,
-    ]);
-    const [{ revision }] = results.findLast(Array.isArray) as [{ revision: number }];
-    for (const verdict of verdicts.values()) verdict.revision = revision;
+    ];
+    const results = await transaction[ledger.isUnchanged ? 'commit' : 'run'](statements);
+    const [{ revision }] = results[statements.length - 1] as [{ revision: number }];
+    for (const grant of grants) grant.fence = revision;
+    if (!ledger.isUnchanged) await transaction.commit(ledger.save(this.settings.idempotencyTtlMs));
     return verdicts;
-  }
-
-  private async prune(): Promise<void> {
-    const { control, writes, dialect } = this.database;
-    const expired = sql`expires_at <= ${dialect.nowMs}`;
-    while (!this.stopped) {
-      const rows = await control.read<{ name: string }>(
-        sql`SELECT name FROM lock_grant WHERE ${expired} LIMIT ${PRUNE_ROWS}`,
-      );
-      if (rows.length === 0) return;
-      const names = rows.map(({ name }) => name);
-      await writes.transaction((transaction) =>
-        transaction.commit([sql`DELETE FROM lock_grant WHERE name IN (${names}) AND ${expired}`]),
-      );
-      if (rows.length < PRUNE_ROWS) return;
-      await endOfTurn();
-    }
   }
 }
 

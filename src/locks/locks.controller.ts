@@ -1,10 +1,10 @@
-import { Controller, Post, Req } from '@nestjs/common';
+import { Controller, Post, Req, Res } from '@nestjs/common';
 import { ApiParam, ApiTags } from '@nestjs/swagger';
-import type { FastifyRequest } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Problem } from '../common/index.js';
-import { Operation, refuseFilters } from '../http/index.js';
+import { idempotencyKeyOf, Operation, refuseFilters } from '../http/index.js';
 import { AcquireDto, ExtendDto, Grant, ReleaseDto } from './lock.dto.js';
-import { LocksService } from './locks.service.js';
+import { LocksService, type LockOptions } from './locks.service.js';
 
 type Request = FastifyRequest & { params: { name: string }; body: object; query: object };
 
@@ -15,6 +15,11 @@ const FAILURES = {
   outcome_unknown: 'the database did not confirm the change; retry',
 };
 const HOLDER_ERRORS = { lock_not_held: 'the token is wrong, or the lock has expired', ...FAILURES };
+
+const retryOptions = (reply: FastifyReply): LockOptions => ({
+  idempotencyKey: idempotencyKeyOf(reply.request.headers),
+  onReplay: () => void reply.header('idempotent-replayed', 'true'),
+});
 
 @ApiTags('Locks')
 @Controller('v1/locks')
@@ -36,7 +41,10 @@ export class LocksController {
     returns: Grant,
     errors: { lock_held: 'someone holds the lock', ...FAILURES },
   })
-  acquire(@Req() { params, body, query, socket }: Request) {
+  acquire(
+    @Req() { params, body, query, socket }: Request,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ) {
     refuseFilters(query);
     // A client that has hung up could never release the lock.
     const gone = new AbortController();
@@ -44,7 +52,7 @@ export class LocksController {
     if (socket.readableEnded || socket.destroyed) hangUp();
     socket.on('end', hangUp).on('close', hangUp);
     return this.locks
-      .acquire(params.name, body, gone.signal)
+      .acquire(params.name, body, gone.signal, retryOptions(reply))
       .finally(() => socket.off('end', hangUp).off('close', hangUp));
   }
 
@@ -57,9 +65,12 @@ export class LocksController {
     examples: { 'Another minute': { token: TOKEN, ttl_ms: 60_000 } },
     errors: HOLDER_ERRORS,
   })
-  async extend(@Req() { params, body, query }: Request) {
+  async extend(
+    @Req() { params, body, query }: Request,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ) {
     refuseFilters(query);
-    await this.locks.extend(params.name, body);
+    await this.locks.extend(params.name, body, retryOptions(reply));
     return {};
   }
 
@@ -72,9 +83,12 @@ export class LocksController {
     examples: { Release: { token: TOKEN } },
     errors: HOLDER_ERRORS,
   })
-  async release(@Req() { params, body, query }: Request) {
+  async release(
+    @Req() { params, body, query }: Request,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ) {
     refuseFilters(query);
-    await this.locks.release(params.name, body);
+    await this.locks.release(params.name, body, retryOptions(reply));
     return {};
   }
 }

@@ -3,7 +3,7 @@ import { Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { checked, digest, identifier, Problem, validated, type Input } from '../common/index.js';
 import type { LockRequest } from './decide.js';
 import { LockGate } from './lock-gate.js';
-import { LockTable } from './lock-table.js';
+import { LockTable, type LockJob, type Verdict } from './lock-table.js';
 import { AcquireDto, ExtendDto, ReleaseDto, type Grant } from './lock.dto.js';
 import { Renewal } from './renewal.js';
 import { WaitingRoom } from './waiting-room.js';
@@ -12,6 +12,13 @@ export interface HeldLock {
   fence: number;
   /** Aborts when the lock may have passed to someone else. */
   signal: AbortSignal;
+}
+
+export interface LockOptions {
+  /** A repeat with the same key gets the first answer, if that was a success. */
+  idempotencyKey?: string;
+  /** Called if the answer is such a repeat. */
+  onReplay?(): void;
 }
 
 const DEFAULT_TTL_MS = 10_000;
@@ -29,32 +36,39 @@ export class LocksService implements OnModuleDestroy {
   ) {}
 
   /** Throws `lock_held` if the lock is not free in time. `signal` gives up the wait. */
-  async acquire(name: string, options: Input<AcquireDto>, signal?: AbortSignal): Promise<Grant> {
+  async acquire(
+    name: string,
+    input: Input<AcquireDto>,
+    signal?: AbortSignal,
+    options: LockOptions = {},
+  ): Promise<Grant> {
     checked(identifier, 'name', name);
-    const { ttl_ms, wait_ms } = validated(AcquireDto, options);
+    const { ttl_ms, wait_ms } = validated(AcquireDto, input);
     const beganMs = performance.now();
-    const attempt = () => this.attempt(name, ttl_ms, beganMs);
-
-    let grant = wait_ms > 0 && this.room.hasLine(name) ? undefined : await attempt();
+    const attempt = () => this.attempt(name, ttl_ms, beganMs, options);
+    // A retry may be the holder's own, which neither waits in line nor loses its lock by hanging up.
+    const isKeyed = options.idempotencyKey !== undefined;
+    let grant = wait_ms > 0 && this.room.hasLine(name) && !isKeyed ? undefined : await attempt();
     const waitMs = wait_ms - (performance.now() - beganMs);
     if (!grant && waitMs > 0) grant = await this.room.retry(name, { waitMs, signal }, attempt);
 
-    if (grant && signal?.aborted) await this.release(name, { token: grant.token }).catch(ignore);
+    if (grant && signal?.aborted && !isKeyed)
+      await this.release(name, { token: grant.token }).catch(ignore);
     signal?.throwIfAborted();
     if (!grant) throw new Problem('lock_held', `The lock "${name}" is held.`, { name });
     return grant;
   }
 
   /** Throws `lock_not_held` unless the token holds the lock now. */
-  async extend(name: string, options: Input<ExtendDto>): Promise<void> {
-    const { token, ttl_ms } = validated(ExtendDto, options);
-    await this.asHolder({ action: 'extend', name, holder: digest(token), ttlMs: ttl_ms });
+  async extend(name: string, input: Input<ExtendDto>, options: LockOptions = {}): Promise<void> {
+    const { token, ttl_ms } = validated(ExtendDto, input);
+    await this.asHolder({ action: 'extend', name, holder: digest(token), ttlMs: ttl_ms }, options);
   }
 
   /** Throws `lock_not_held` unless the token holds the lock now. */
-  async release(name: string, options: Input<ReleaseDto>): Promise<void> {
-    const { token } = validated(ReleaseDto, options);
-    await this.asHolder({ action: 'release', name, holder: digest(token), ttlMs: 0 });
+  async release(name: string, input: Input<ReleaseDto>, options: LockOptions = {}): Promise<void> {
+    const { token } = validated(ReleaseDto, input);
+    await this.asHolder({ action: 'release', name, holder: digest(token), ttlMs: 0 }, options);
     await this.gate.openIn(name, 0);
   }
 
@@ -84,19 +98,22 @@ export class LocksService implements OnModuleDestroy {
     this.room.close();
   }
 
-  private async attempt(name: string, ttlMs: number, beganMs: number): Promise<Grant | undefined> {
-    if (!(await this.gate.enter(name, ttlMs))) return undefined;
+  private async attempt(name: string, ttlMs: number, beganMs: number, options: LockOptions) {
+    const isKeyed = options.idempotencyKey !== undefined;
+    if (!(await this.gate.enter(name, ttlMs)) && !isKeyed) return undefined;
     const token = randomBytes(16).toString('base64url');
     const waited_ms = Math.floor(performance.now() - beganMs);
     try {
       const request = { action: 'acquire', name, holder: digest(token), ttlMs } as const;
-      const { accepted, heldMs, revision } = await this.table.submit(request);
-      if (accepted) return { token, fence: revision, waited_ms };
-      await this.gate.openIn(name, heldMs);
-      return undefined;
+      const { grant, heldMs, replayed } = await this.submit(
+        { ...request, grant: { token, waited_ms } },
+        options,
+      );
+      if (!grant || replayed) await this.gate.openIn(name, replayed ? 0 : heldMs);
+      return grant;
     } catch (error) {
-      // Nobody else will ever know this token.
-      if (error instanceof Problem && error.code === 'outcome_unknown') {
+      // Without a key to retry with, nobody will ever know this token.
+      if (!isKeyed && error instanceof Problem && error.code === 'outcome_unknown') {
         this.release(name, { token }).catch(ignore);
       }
       await this.gate.openIn(name, 0);
@@ -104,11 +121,27 @@ export class LocksService implements OnModuleDestroy {
     }
   }
 
-  private async asHolder(request: LockRequest): Promise<void> {
+  private async asHolder(request: LockRequest, options: LockOptions): Promise<void> {
     const { name } = request;
     checked(identifier, 'name', name);
-    if ((await this.table.submit(request)).accepted) return;
+    if ((await this.submit(request, options)).accepted) return;
     const detail = `The token does not hold the lock "${name}"; it may have expired.`;
     throw new Problem('lock_not_held', detail, { name });
+  }
+
+  private async submit(job: LockJob, options: LockOptions): Promise<Verdict> {
+    const { action, name, holder, ttlMs } = job;
+    const key = options.idempotencyKey;
+    const once =
+      key === undefined
+        ? undefined
+        : {
+            // No caller's key holds a control character, so each action has keys of its own.
+            key: `${action}\t${checked(identifier, 'Idempotency-Key', key) as string}`,
+            fingerprint: digest(JSON.stringify([name, ttlMs, action === 'acquire' ? '' : holder])),
+          };
+    const verdict = await this.table.submit({ ...job, once });
+    if (verdict.replayed) options.onReplay?.();
+    return verdict;
   }
 }

@@ -46,11 +46,24 @@ export const metrics = {
       help: 'Requests and connections turned away, by what ran out.',
       label: 'limit',
     },
-    { cpu: 0, connections: 0, buffers: 0, read_queue: 0, write_queue: 0 },
+    {
+      cpu: 0,
+      connections: 0,
+      buffers: 0,
+      read_queue: 0,
+      write_queue: 0,
+      scans: 0,
+      lookups: 0,
+      watches: 0,
+    },
   ),
   problems: counts<Record<string, number>>(
     { name: 'numinfo_problems_total', help: 'Error responses, by code.', label: 'code' },
     Object.fromEntries(Object.keys(PROBLEM_STATUS).map((code) => [code, 0])),
+  ),
+  choreFailures: counts<Record<string, number>>(
+    { name: 'numinfo_chore_failures_total', help: 'Background work that failed.', label: 'chore' },
+    {},
   ),
   batchSize: histogram(
     'numinfo_commit_batch_size',

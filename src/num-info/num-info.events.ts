@@ -7,7 +7,17 @@ export interface CounterChange {
   readonly after: Counter | null;
 }
 
-/** Emitted inside a batch's transaction, which may still roll back or run again. */
+/** Emitted on the instance that wrote, once the changes are durable and no cache can hide them. */
+export class CountersChanged {
+  static readonly event = 'num-info.changed';
+
+  constructor(readonly changes: readonly CounterChange[]) {}
+}
+
+/**
+ * Emitted inside a batch's transaction, which may still roll back or run again. The commit does
+ * not wait for a listener's I/O.
+ */
 export class CountersChanging {
   static readonly event = 'num-info.changing';
 

@@ -11,12 +11,12 @@ import { CounterLoader } from './read/counter-loader.js';
 import { CounterQueries } from './read/counter-queries.js';
 import { CounterWatcher } from './read/counter-watcher.js';
 import { PrefixScanner } from './read/prefix-scanner.js';
-import { IncrementShortcut } from './rest/increment-shortcut.js';
+import { ScanLanes } from './read/scan-lanes.js';
 import { GuestIncrements } from './rest/guest-increments.js';
+import { IncrementShortcut } from './rest/increment-shortcut.js';
 import { prefixTag } from './tags.js';
 import { CounterTable } from './write/counter-table.js';
 import { CounterWriter } from './write/counter-writer.js';
-import { IdempotencyPruner } from './write/idempotency.js';
 
 @Global()
 @Module({
@@ -32,10 +32,10 @@ import { IdempotencyPruner } from './write/idempotency.js';
     CounterQueries,
     CounterLoader,
     PrefixScanner,
+    ScanLanes,
     CounterWatcher,
     CounterWriter,
     CounterTable,
-    IdempotencyPruner,
     IncrementShortcut,
     GuestIncrements,
   ],

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { CacheService, type Query } from '../cache/index.js';
-import { Committer, GroupCommit } from '../changes/index.js';
+import { GroupCommit } from '../changes/index.js';
 import { checked, identifier, type Input } from '../common/index.js';
 import { checkRead, checkSeparateWrite } from '../entities/index.js';
 import { targetOf, type Target } from './keys.js';
@@ -35,10 +35,10 @@ export class NumInfoService {
     private readonly cache: CacheService,
     private readonly queries: CounterQueries,
     private readonly watcher: CounterWatcher,
-    committer: Committer,
+
     writer: CounterWriter,
   ) {
-    this.writes = new GroupCommit(committer, writer);
+    this.writes = new GroupCommit(writer);
   }
 
   get queueDepth(): number {

@@ -45,7 +45,8 @@ for (const stack of serverStacks) {
     it('starts though each of its first reads fails once', async () => {
       const own = await startProxy(env.DATABASE_URL);
       const reads = [
-        /lease_ms, deployment/,
+        /AS generation/,
+        /SELECT lease_ms/,
         /@@log_bin/,
         /ORDER BY revision/,
         /\.triggers/,

@@ -10,7 +10,13 @@ import {
   warm,
 } from '../support/index.js';
 
-const UPKEEP_TABLES = ['change_log', 'change_member', 'change_clock', 'idempotency_record'];
+const UPKEEP_TABLES = [
+  'change_log',
+  'change_member',
+  'change_clock',
+  'idempotency_record',
+  'information_schema',
+];
 
 describeWith('mariadb', 'redis')('queries counted at the database', () => {
   let mysql, env, a;

@@ -37,9 +37,12 @@ export class HttpClient {
     private readonly options: ClientOptions = {},
   ) {
     this.agent = new Agent({ keepAlive: true, maxSockets: options.connections ?? 256 });
-    defer(() => {
-      this.agent.destroy();
-    });
+    defer(() => this.close());
+  }
+
+  /** Hangs up on every request. */
+  close(): void {
+    this.agent.destroy();
   }
 
   get = (path: string, headers?: Headers) => this.request('GET', path, undefined, headers);

@@ -19,6 +19,7 @@ export { eventually } from './eventually.js';
 export { HttpClient, keyPath, type Reply } from './http.js';
 export { Instance, MAIN, runCli, startInstance, type Env } from './instance.js';
 export { connectSql, createDatabase, MysqlServer, sql, startMysql, type Engine } from './mysql.js';
+export * from './mysql-faults.js';
 export { metricsOf } from './metrics.js';
 export { freePort, isListening, LOOPBACK } from './ports.js';
 export { statusOf, untilLeased } from './status.js';

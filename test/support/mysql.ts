@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { createConnection, type Connection } from 'mysql2/promise';
 import { defer, scratchDirectory } from './cleanup.js';
 import { Daemon, runOrThrow } from './daemon.js';
+import type { Env } from './instance.js';
 import { freePort, LOOPBACK } from './ports.js';
 import { findProgram, pathOf } from './programs.js';
 
@@ -48,11 +49,13 @@ export class MysqlServer extends Daemon {
     engine: Engine,
     readonly port: number,
     args: string[],
+    env?: Env,
   ) {
     const url = `mysql://root@${LOOPBACK}:${port}`;
     super({
       file: pathOf(engine),
       args: [...args, `--port=${port}`, `--bind-address=${LOOPBACK}`],
+      env,
       isReady: () => sql(url, 'SELECT 1').then(Boolean, () => false),
     });
     this.url = url;
@@ -68,6 +71,7 @@ export class MysqlServer extends Daemon {
 export async function startMysql(
   engine: Engine = 'mariadb',
   extraArgs: string[] = [],
+  env?: Env,
 ): Promise<MysqlServer> {
   const directory = scratchDirectory();
   const args = [
@@ -82,7 +86,7 @@ export async function startMysql(
   ];
   await initialise(engine, args);
   args.push(`--socket=${join(directory, 'socket')}`, '--max-connections=500', ...extraArgs);
-  return new MysqlServer(engine, await freePort(), args).start();
+  return new MysqlServer(engine, await freePort(), args, env).start();
 }
 
 function initialise(engine: Engine, args: string[]): Promise<void> {

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
+import type { jest } from '@jest/globals';
 
 // Debian keeps servers in /usr/sbin, which is not on an ordinary user's PATH.
 const directories = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
@@ -32,6 +33,10 @@ const catalogue = {
   redis: {
     find: () => findProgram([process.env.TEST_REDIS_SERVER ?? 'redis-server']),
     install: 'apt install redis-server',
+  },
+  cc: {
+    find: () => (process.platform === 'linux' ? findProgram(['cc']) : undefined),
+    install: 'apt install gcc',
   },
   openssl: {
     find: () => findProgram(['openssl']),

@@ -104,9 +104,14 @@ export class TcpProxy {
     }
   }
 
+  /** Sends new connections to another port, and leaves the open ones alone. */
+  redirectNew(targetPort: number): void {
+    this.targetPort = targetPort;
+  }
+
   /** Closes every connection, and sends new ones to another port. */
   redirect(targetPort: number): void {
-    this.targetPort = targetPort;
+    this.redirectNew(targetPort);
     for (const link of this.links) link.destroy();
   }
 

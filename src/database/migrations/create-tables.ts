@@ -70,9 +70,10 @@ export class CreateTables implements MigrationInterface {
 
     const insert = mysql ? 'INSERT IGNORE' : 'INSERT';
     await runner.query(`${insert} INTO change_log VALUES (0, ?, '')`, [randomInt(1, 2 ** 48)]);
-    await runner.query(`${insert} INTO change_clock VALUES (1, 0, 0, 1000, ?)`, [
-      randomBytes(6).toString('hex'),
-    ]);
+    await runner.query(
+      `${insert} INTO change_clock (id, revision, evictions, lease_ms, deployment) VALUES (1, 0, 0, 1000, ?)`,
+      [randomBytes(6).toString('hex')],
+    );
   }
 
   down(): Promise<void> {

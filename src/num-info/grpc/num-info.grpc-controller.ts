@@ -46,31 +46,31 @@ export class NumInfoGrpcController {
   ) {}
 
   @Rpc('read')
-  async get(request: Request) {
-    return counterMessage(await this.read(this.queries.one(targetIn(request))));
+  async get(request: Request, _: Metadata, call: Call) {
+    return counterMessage(await this.read(call, this.queries.one(targetIn(request))));
   }
 
   @Rpc('read')
-  async lookup(request: { key?: string[] }) {
-    const { items } = await this.read(this.queries.lookup(request));
+  async lookup(request: { key?: string[] }, _: Metadata, call: Call) {
+    const { items } = await this.read(call, this.queries.lookup(request));
     return { items: request.key?.map((key, index) => entryMessage(key, items[index])) };
   }
 
   @Rpc('read')
-  async list(request: object) {
-    const { items, next_cursor } = await this.read(this.queries.list(request));
+  async list(request: object, _: Metadata, call: Call) {
+    const { items, next_cursor } = await this.read(call, this.queries.list(request));
     return { items: items.map(counterMessage), next_cursor };
   }
 
   @Rpc('read')
-  async rank({ info_key = '', ...fields }) {
-    const { rank, total, items } = await this.read(this.queries.rank(info_key, fields));
+  async rank({ info_key = '', ...fields }, _: Metadata, call: Call) {
+    const { rank, total, items } = await this.read(call, this.queries.rank(info_key, fields));
     return { rank, total, items: items.map(counterMessage) };
   }
 
   @Rpc('read')
-  async sum(request: object) {
-    const { sum, count } = await this.read(this.queries.sum(request));
+  async sum(request: object, _: Metadata, call: Call) {
+    const { sum, count } = await this.read(call, this.queries.sum(request));
     return { sum: String(sum), count };
   }
 
@@ -132,8 +132,8 @@ export class NumInfoGrpcController {
     return { deleted, more };
   }
 
-  private async read<Value>(query: Query<Value | null>): Promise<Value> {
-    const { value } = (await this.cache.read(query)).entry;
+  private async read<Value>(call: Call, query: Query<Value | null>): Promise<Value> {
+    const { value } = (await this.cache.read(query, () => !call.cancelled)).entry;
     const absence = value === null && query.absence?.();
     if (absence) throw absence;
     return value as Value;

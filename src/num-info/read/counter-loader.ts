@@ -1,43 +1,64 @@
 import { Injectable } from '@nestjs/common';
 import { InjectRepository } from '@nestjs/typeorm';
 import { Repository } from 'typeorm';
+import { Lane, late, type Demand } from '../../cache/index.js';
 import { Batcher } from '../../common/index.js';
 import { READS } from '../../database/index.js';
 import type { Target } from '../keys.js';
 import { counterOf, NumInfo, type Counter, type CounterRow } from '../num-info.entity.js';
 
 const MAX_BATCH = 1000;
+/** Even a lookup of one key holds a request and a load open. */
+const LEAST_LOOKUP_WEIGHT = 10;
 
 type Found = Map<Target, Counter>;
+interface Ask {
+  target: Target;
+  demand: Demand;
+}
 
 /** Loads counters by id or key. Misses that arrive together share one query. */
 @Injectable()
 export class CounterLoader {
-  private readonly byId = new Batcher<Target, Found>((ids) => this.find('id', ids), MAX_BATCH);
-  private readonly byKey = new Batcher<Target, Found>(
-    (keys) => this.find('info_key', keys),
-    MAX_BATCH,
-  );
+  private readonly byId = this.batcherBy('id');
+  private readonly byKey = this.batcherBy('info_key');
+  private readonly lookups = this.batcherBy('info_key');
+  private readonly lookupLane = new Lane('lookups', {
+    running: 2 * MAX_BATCH,
+    waiting: 50 * MAX_BATCH,
+  });
 
   constructor(@InjectRepository(NumInfo, READS) private readonly counters: Repository<NumInfo>) {}
 
-  async one(target: Target): Promise<Counter | null> {
-    const found = await (typeof target === 'number' ? this.byId : this.byKey).ask(target);
-    return found.get(target) ?? null;
+  async one(target: Target, demand: Demand): Promise<Counter | null> {
+    const batcher = typeof target === 'number' ? this.byId : this.byKey;
+    const [counter] = await this.ask(batcher, [target], demand);
+    return counter ?? null;
   }
 
   /** All as of one moment. */
-  async many(keys: string[]): Promise<(Counter | null)[]> {
-    const found = await this.byKey.ask(...keys);
-    return keys.map((key) => found.get(key) ?? null);
+  many(keys: string[], demand: Demand): Promise<(Counter | null)[]> {
+    const weight = Math.max(keys.length, LEAST_LOOKUP_WEIGHT);
+    return this.lookupLane.run(() => this.ask(this.lookups, keys, demand), demand, weight);
   }
 
-  private async find(column: 'id' | 'info_key', targets: Target[]): Promise<Found> {
-    const rows = await this.counters
-      .createQueryBuilder()
-      .select(['id', 'name', 'info_key', 'info_num'])
-      .where(`${column} IN (:...targets)`, { targets })
-      .getRawMany<CounterRow>();
-    return new Map(rows.map(counterOf).map((counter) => [counter[column], counter]));
+  private async ask(batcher: Batcher<Ask, Found>, targets: Target[], demand: Demand) {
+    const found = await batcher.ask(...targets.map((target) => ({ target, demand })));
+    // Its keys were then left out of the query, which must not pass for their absence.
+    if (!demand.isWanted()) throw late();
+    return targets.map((target) => found.get(target) ?? null);
+  }
+
+  private batcherBy(column: 'id' | 'info_key') {
+    return new Batcher<Ask, Found>(async (asks) => {
+      const targets = asks.filter(({ demand }) => demand.isWanted()).map(({ target }) => target);
+      if (targets.length === 0) return new Map();
+      const rows = await this.counters
+        .createQueryBuilder()
+        .select(['id', 'name', 'info_key', 'info_num'])
+        .where(`${column} IN (:...targets)`, { targets })
+        .getRawMany<CounterRow>();
+      return new Map(rows.map(counterOf).map((counter) => [counter[column], counter]));
+    }, MAX_BATCH);
   }
 }

@@ -1,11 +1,11 @@
 import { Injectable } from '@nestjs/common';
-import type { Query } from '../../cache/index.js';
+import type { Demand, Query } from '../../cache/index.js';
 import { tag, type Tag } from '../../changes/index.js';
 import { invalid, validated, type Input } from '../../common/index.js';
 import { keyOf, notFound, type Target } from '../keys.js';
 import type { Counter } from '../num-info.entity.js';
-import type { CounterItems, CounterPage, CounterRank, CounterSum } from '../results.js';
 import { BadgeDto, badgeOf } from '../rest/badge.js';
+import type { CounterItems, CounterPage, CounterRank, CounterSum } from '../results.js';
 import { filterTag, TABLE, targetName, targetTag } from '../tags.js';
 import { CounterLoader } from './counter-loader.js';
 import { decodeCursor } from './cursor.js';
@@ -25,8 +25,8 @@ class OneCounter implements Query<Counter | null> {
     this.tags = [tag(this.key), TABLE];
   }
 
-  load() {
-    return this.loader.one(this.target);
+  load(demand: Demand) {
+    return this.loader.one(this.target, demand);
   }
 
   absence() {
@@ -60,7 +60,7 @@ export class CounterQueries {
     return {
       key: keyFor('lookup', keys),
       tags: [...keys.map(targetTag), TABLE],
-      load: async () => ({ items: await this.loader.many(keys) }),
+      load: async (demand) => ({ items: await this.loader.many(keys, demand) }),
       reveals: () => keys,
     };
   }
@@ -72,7 +72,7 @@ export class CounterQueries {
     return {
       key: keyFor('list', prefix, sort, limit, cursor ?? ''),
       tags: [filterTag(prefix), TABLE],
-      load: () => this.scanner.list(listing, last),
+      load: (demand) => this.scanner.list(listing, last, demand),
       reveals: () => [prefix],
     };
   }
@@ -84,7 +84,7 @@ export class CounterQueries {
     return {
       key: keyFor('rank', key, prefix, around),
       tags: [filterTag(prefix), TABLE],
-      load: () => this.scanner.rank(key, ranking),
+      load: (demand) => this.scanner.rank(key, ranking, demand),
       absence: () => notFound(key),
       reveals: () => [prefix],
     };
@@ -95,7 +95,7 @@ export class CounterQueries {
     return {
       key: keyFor('sum', prefix),
       tags: [filterTag(prefix), TABLE],
-      load: () => this.scanner.sum(prefix),
+      load: (demand) => this.scanner.sum(prefix, demand),
       reveals: () => [prefix],
     };
   }
@@ -106,8 +106,8 @@ export class CounterQueries {
     return {
       key: keyFor('badge', keyOf(key), look),
       tags: [targetTag(key), TABLE],
-      load: async () => {
-        const counter = await this.loader.one(key);
+      load: async (demand) => {
+        const counter = await this.loader.one(key, demand);
         return counter && badgeOf(counter, look);
       },
       absence: () => notFound(key),

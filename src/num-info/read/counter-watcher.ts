@@ -1,11 +1,20 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
 import type { Guest } from '../../access/index.js';
-import { CacheService, Staleness } from '../../cache/index.js';
-import { Problem, toJson, validated, type Input } from '../../common/index.js';
+import {
+  CacheService,
+  Demand,
+  Lane,
+  Staleness,
+  type Entry,
+  type Query,
+} from '../../cache/index.js';
+import { Problem, validated, type Input } from '../../common/index.js';
+import { metrics } from '../../metrics/index.js';
 import type { Counter } from '../num-info.entity.js';
+import { TABLE, targetTag } from '../tags.js';
 import { CounterQueries } from './counter-queries.js';
 import { WatchDto } from './read.dto.js';
-
 export interface Sighting {
   info_key: string;
   /** Null while no counter has the key. */
@@ -13,12 +22,26 @@ export interface Sighting {
 }
 
 const MAX_WATCHES = 10_000;
+const MAX_WATCHED_KEYS = 200_000;
 /** Guests leave room for callers with keys. */
-const MAX_WATCHES_FOR_GUESTS = MAX_WATCHES / 2;
+const GUESTS_SHARE = 1 / 2;
+
+const LANE = { running: 1000, waiting: MAX_WATCHED_KEYS };
+
+/** What a watch last read of one key. */
+interface Watched {
+  readonly info_key: string;
+  readonly query: Query<Counter | null>;
+  entry?: Entry<Counter | null>;
+}
 
 @Injectable()
 export class CounterWatcher implements OnModuleDestroy {
   private readonly watches = new Set<AbortController>();
+  // Apart, so that a flood of new watches cannot end the open ones.
+  private readonly opening = new Lane('watches', LANE);
+  private readonly updating = new Lane('watches', LANE);
+  private watchedKeys = 0;
   private closed = false;
 
   constructor(
@@ -38,33 +61,66 @@ export class CounterWatcher implements OnModuleDestroy {
   ): AsyncGenerator<Sighting> {
     const keys = [...new Set(validated(WatchDto, input).key)];
     guest?.confine(keys);
-    if (this.closed || this.watches.size >= (guest ? MAX_WATCHES_FOR_GUESTS : MAX_WATCHES)) {
-      throw new Problem('unavailable', 'This instance takes no more watches.');
-    }
+    this.admit(keys.length, guest ? GUESTS_SHARE : 1);
+    const watched = keys.map((info_key): Watched => ({
+      info_key,
+      query: this.queries.one(info_key),
+    }));
+    const subscription = this.staleness.subscribe([...keys.map(targetTag), TABLE]);
     const watch = new AbortController();
-    const ended = AbortSignal.any([signal, watch.signal]);
-    const queries = keys.map((key) => this.queries.one(key));
-    const sent: string[] = [];
+    const end = () => watch.abort();
     this.watches.add(watch);
-    try {
-      while (!ended.aborted) {
-        const reads = await Promise.all(queries.map((query) => this.cache.read(query)));
-        const entries = reads.map((read) => read.entry);
-        for (const [index, info_key] of keys.entries()) {
-          const counter = entries[index]?.value ?? null;
-          const state = toJson(counter);
-          if (state !== sent[index]) yield { info_key, counter: counter && { ...counter } };
-          sent[index] = state;
-        }
-        await this.staleness.of(entries, ended);
-      }
-    } finally {
+    this.watchedKeys += keys.length;
+    // Not in `finally` alone, which never runs for a consumer that has stopped pulling.
+    watch.signal.addEventListener('abort', () => {
+      signal.removeEventListener('abort', end);
+      subscription.close();
       this.watches.delete(watch);
+      this.watchedKeys -= keys.length;
+    });
+    signal.addEventListener('abort', end);
+    try {
+      for (
+        let stale = watched, lane = this.opening;
+        !signal.aborted && !watch.signal.aborted;
+        lane = this.updating
+      ) {
+        yield* await this.changesOf(stale, lane, watch.signal);
+        const expiresAt = Math.min(...watched.map(({ entry }) => entry?.expiresAt ?? 0));
+        const { isReset } = await subscription.changed(expiresAt);
+        stale = watched.filter(({ entry }) => isReset || !entry || !this.cache.isCurrent(entry));
+      }
+    } catch (error) {
+      if (!watch.signal.aborted) throw error;
+    } finally {
+      end();
     }
   }
 
   onModuleDestroy(): void {
     this.closed = true;
     for (const watch of this.watches) watch.abort();
+  }
+
+  private admit(keys: number, share: number): void {
+    const hasRoom =
+      this.watches.size < MAX_WATCHES * share &&
+      this.watchedKeys + keys <= MAX_WATCHED_KEYS * share;
+    if (hasRoom && !this.closed) return;
+    metrics.sheds.watches++;
+    throw new Problem('unavailable', 'This instance takes no more watches.');
+  }
+
+  private async changesOf(stale: Watched[], lane: Lane, ended: AbortSignal): Promise<Sighting[]> {
+    const isPresent = () => !ended.aborted;
+    const read = () => Promise.all(stale.map(({ query }) => this.cache.read(query, isPresent)));
+    const reads = await lane.run(read, new Demand(isPresent), stale.length);
+    return stale.flatMap((each, index) => {
+      const before = each.entry?.value;
+      each.entry = reads[index]?.entry;
+      const counter = each.entry?.value ?? null;
+      if (isDeepStrictEqual(counter, before)) return [];
+      return { info_key: each.info_key, counter: counter && { ...counter } };
+    });
   }
 }

@@ -1,12 +1,12 @@
 import { Injectable } from '@nestjs/common';
-import { InjectRepository } from '@nestjs/typeorm';
-import { Repository } from 'typeorm';
-import { Database, READS, sql, Sql, type Integer } from '../../database/index.js';
+import type { Demand } from '../../cache/index.js';
+import { Database, sql, Sql, type Integer } from '../../database/index.js';
 import { hasPrefix, PREFIX_INDEX } from '../keys.js';
-import { counterOf, NumInfo, type Counter, type CounterRow } from '../num-info.entity.js';
+import { counterOf, type Counter, type CounterRow } from '../num-info.entity.js';
 import type { CounterPage, CounterRank, CounterSum } from '../results.js';
 import { encodeCursor, type Position } from './cursor.js';
 import type { ListDto, RankDto, Sort } from './read.dto.js';
+import { ScanLanes } from './scan-lanes.js';
 
 const ORDERS: Record<Sort, { by: Sql; after(last: Position): Sql }> = {
   id: { by: sql`id`, after: ({ id }) => sql`id > ${id}` },
@@ -35,14 +35,14 @@ export class PrefixScanner {
   private readonly sqlite: boolean;
 
   constructor(
-    @InjectRepository(NumInfo, READS) private readonly counters: Repository<NumInfo>,
+    private readonly lanes: ScanLanes,
     { dialect, location }: Database,
   ) {
     this.table = new Sql(`num_info ${dialect.useIndex(PREFIX_INDEX)}`);
     this.sqlite = location.engine === 'sqlite';
   }
 
-  async list(listing: ListDto, last?: Position): Promise<CounterPage> {
+  async list(listing: ListDto, last: Position | undefined, demand: Demand): Promise<CounterPage> {
     const { prefix, sort, limit } = listing;
     const order = ORDERS[sort];
     const after = last ? order.after(last) : sql`1 = 1`;
@@ -51,16 +51,21 @@ export class PrefixScanner {
     const source = byIdAlone
       ? sql`num_info WHERE ${after}`
       : sql`${this.table} WHERE ${after} AND ${hasPrefix(prefix)}`;
-    const rows = await this.query<CounterRow>(
-      sql`SELECT id, name, info_key, info_num FROM num_info JOIN (${top(source, order.by, limit + 1)}) page USING (id)
-        ORDER BY ${order.by}`,
-    );
+    const page = sql`SELECT id, name, info_key, info_num FROM num_info JOIN (${top(source, order.by, limit + 1)}) page USING (id)
+      ORDER BY ${order.by}`;
+    const rows = await (byIdAlone || sort.endsWith('info_key')
+      ? this.lanes.page<CounterRow>(page, demand)
+      : this.lanes.scan<CounterRow>(prefix, page, demand));
     const items = rows.slice(0, limit).map(counterOf);
     const end = rows.length > limit && items.at(-1);
     return { items, next_cursor: end ? encodeCursor(listing, end) : null };
   }
 
-  async rank(key: string, { prefix, around }: RankDto): Promise<CounterRank | null> {
+  async rank(
+    key: string,
+    { prefix, around }: RankDto,
+    demand: Demand,
+  ): Promise<CounterRank | null> {
     const me = sql`(SELECT id AS my_id, info_num AS my_num FROM num_info WHERE info_key = ${key}) me`;
     const source = sql`${me} CROSS JOIN ${this.table} WHERE ${hasPrefix(prefix)}`;
     const above = sql`(info_num >= my_num AND (info_num > my_num OR id < my_id))`;
@@ -72,11 +77,13 @@ export class PrefixScanner {
         ? sql``
         : sql`${side(above, sql`info_num, id DESC`)} ${side(below, sql`info_num DESC, id`)}`;
 
-    const rows = await this.query<CounterRow & Record<'total' | 'ahead', Integer>>(
+    const rows = await this.lanes.scan<CounterRow & Record<'total' | 'ahead', Integer>>(
+      prefix,
       sql`SELECT id, name, info_key, info_num, total, ahead
         FROM (SELECT COUNT(*) AS total, COUNT(CASE WHEN ${above} THEN 1 END) AS ahead FROM ${source}) counts
         CROSS JOIN (SELECT my_id AS id FROM ${me} ${sides}) near JOIN num_info USING (id)
         ORDER BY info_num DESC, id`,
+      demand,
     );
     const [row] = rows;
     if (!row) return null;
@@ -84,20 +91,18 @@ export class PrefixScanner {
     return { rank: Number(row.ahead) + 1, total: Number(row.total), items };
   }
 
-  async sum(prefix: string): Promise<CounterSum> {
+  async sum(prefix: string, demand: Demand): Promise<CounterSum> {
     // SQLite has no number wider than 64 bits, so it sums the two halves apart.
     const sums = this.sqlite
       ? sql`SUM(info_num >> 32) AS high, SUM(info_num & 4294967295) AS low`
       : sql`0 AS high, SUM(info_num) AS low`;
-    const [row] = await this.query<Record<'high' | 'low' | 'count', Integer | null>>(
+    const [row] = await this.lanes.scan<Record<'high' | 'low' | 'count', Integer | null>>(
+      prefix,
       sql`SELECT ${sums}, COUNT(*) AS count FROM ${this.table} WHERE ${hasPrefix(prefix)}`,
+      demand,
     );
     const sum = (BigInt(row?.high ?? 0) << 32n) + BigInt(row?.low ?? 0);
     return { sum, count: Number(row?.count) };
-  }
-
-  private query<Row>({ text, values }: Sql): Promise<Row[]> {
-    return this.counters.query<Row[]>(text, values);
   }
 }
 

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
+import { stateOfRows, type RowStates } from '../../changes/index.js';
 import { Database, sql, Sql, type Integer, type Transaction } from '../../database/index.js';
-import { hasPrefix, PREFIX_INDEX, type Target } from '../keys.js';
+import { hasPrefix, type Target } from '../keys.js';
 import type { CounterChange } from '../num-info.events.js';
 import type { DeleteByPrefix } from './commands.js';
 import type { Move } from './workspace.js';
@@ -11,26 +12,24 @@ const COLUMNS = sql`id, name, info_key, info_num`;
 @Injectable()
 export class CounterTable {
   private readonly byKey: Sql;
+  private readonly byId: Sql;
   private readonly overwrite: Sql;
 
   constructor(private readonly database: Database) {
     const { dialect, location } = database;
-    // A scan, which MySQL may prefer on a small table, would wait for rows that are not ours.
-    const index = location.engine === 'mysql' ? dialect.useIndex(PREFIX_INDEX) : '';
-    this.byKey = new Sql(`num_info ${index}`);
+    this.byKey = dialect.byPrimaryKey('num_info');
+    this.byId = location.engine === 'mysql' ? sql`num_info FORCE INDEX (num_info_id)` : this.byKey;
     this.overwrite = dialect.orUpdate('name', 'info_num');
   }
 
   /** Rows are locked in index order, so two instances that write by key cannot deadlock. */
   lock(targets: ReadonlySet<Target>): Sql[] {
     const { forUpdate } = this.database.dialect;
-    const keys = [...targets].filter((target) => typeof target === 'string');
-    const ids = [...targets].filter((target) => typeof target === 'number');
-    return [
-      keys.length > 0 &&
-        sql`SELECT ${COLUMNS} FROM ${this.byKey} WHERE info_key IN (${keys}) ${forUpdate}`,
-      ids.length > 0 && sql`SELECT ${COLUMNS} FROM num_info WHERE id IN (${ids}) ${forUpdate}`,
-    ].filter((statement) => statement !== false);
+    return this.select(COLUMNS, [...targets]).map((select) => sql`${select} ${forUpdate}`);
+  }
+
+  probe(targets: Target[]): Promise<RowStates> {
+    return stateOfRows(this.database, this.select(sql`id, info_key`, targets));
   }
 
   /** One row more than the limit, which tells whether any remain. */
@@ -66,6 +65,15 @@ export class CounterTable {
     );
     if (rows.length === 0) return [];
     return [sql`INSERT INTO num_info (${COLUMNS}) VALUES ${rows} ${this.overwrite}`];
+  }
+
+  private select(columns: Sql, targets: Target[]): Sql[] {
+    const keys = targets.filter((target) => typeof target === 'string');
+    const ids = targets.filter((target) => typeof target === 'number');
+    return [
+      keys.length > 0 && sql`SELECT ${columns} FROM ${this.byKey} WHERE info_key IN (${keys})`,
+      ids.length > 0 && sql`SELECT ${columns} FROM ${this.byId} WHERE id IN (${ids})`,
+    ].filter((statement) => statement !== false);
   }
 }
 

@@ -1,18 +1,28 @@
-import { Injectable } from '@nestjs/common';
+import { setImmediate as endOfTurn } from 'node:timers/promises';
+import { Injectable, Logger } from '@nestjs/common';
 import { EventEmitter2 } from '@nestjs/event-emitter';
 import { CacheService } from '../../cache/index.js';
-import type { BatchWriter, Plan, Stamp, Tag } from '../../changes/index.js';
+import {
+  Committer,
+  type BatchWriter,
+  type Committed,
+  type RowStates,
+  type Stamp,
+  type Tag,
+} from '../../changes/index.js';
+import { Problem } from '../../common/index.js';
 import { Settings } from '../../config/index.js';
-import type { Transaction } from '../../database/index.js';
+import { Database, type Transaction } from '../../database/index.js';
+import { Ledger } from '../../idempotency/index.js';
 import type { Target } from '../keys.js';
 import { counterOf, type CounterRow } from '../num-info.entity.js';
-import { CountersChanging, type CounterChange } from '../num-info.events.js';
+import { CountersChanged, CountersChanging, type CounterChange } from '../num-info.events.js';
 import { CounterQueries } from '../read/counter-queries.js';
 import { TABLE } from '../tags.js';
 import { stepsOf, type Command, type DeleteByPrefix } from './commands.js';
 import { CounterTable } from './counter-table.js';
-import { Ledger } from './idempotency.js';
-import type { Outcome } from './outcome.js';
+import { fingerprintOf } from './fingerprint.js';
+import { OUTCOMES, refused, type Outcome } from './outcome.js';
 import { Workspace } from './workspace.js';
 
 export interface Write {
@@ -23,8 +33,12 @@ export interface Write {
 /** Writes one batch: lock the rows, apply each request in memory, store what changed. */
 @Injectable()
 export class CounterWriter implements BatchWriter<Write, Outcome> {
+  private readonly logger = new Logger('Counters');
+
   constructor(
     private readonly settings: Settings,
+    private readonly database: Database,
+    private readonly committer: Committer,
     private readonly table: CounterTable,
     private readonly events: EventEmitter2,
     private readonly cache: CacheService,
@@ -37,25 +51,53 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     return command.op === 'delete_by_prefix' ? Math.ceil(command.limit / 4) : 1;
   }
 
-  laneOf({ command }: Write): string {
-    return JSON.stringify(stepsOf(command).map((step) => step.target));
+  rowsOf({ command }: Write): Target[] {
+    const targets = stepsOf(command).map((step) => step.target);
+    const renamed = command.op === 'update' && command.input.info_key;
+    return renamed ? [...targets, renamed] : targets;
   }
 
-  async write(transaction: Transaction, writes: Write[]): Promise<Plan<Outcome[]>> {
+  probe(targets: Target[]): Promise<RowStates> {
+    return this.table.probe(targets);
+  }
+
+  riskOf({ command, idempotencyKey }: Write): string | undefined {
+    if (command.op === 'delete_by_prefix') return 'range';
+    return idempotencyKey === undefined ? undefined : 'new record';
+  }
+
+  async write(writes: Write[]): Promise<Committed<Outcome[]>> {
+    let changes: CounterChange[] = [];
+    const committed = await this.committer.commit(async (transaction) => {
+      const plan = await this.plan(transaction, writes);
+      changes = plan.changes;
+      return plan;
+    });
+    if (changes.length > 0) void committed.acknowledged.then(() => this.announce(changes));
+    return committed;
+  }
+
+  private async plan(transaction: Transaction, writes: Write[]) {
     const { workspace, ledger } = await this.lock(transaction, writes);
-    const result = writes.map(({ command, idempotencyKey }) =>
-      idempotencyKey === undefined
-        ? workspace.apply(command)
-        : ledger.once(idempotencyKey, command, () => workspace.apply(command)),
-    );
+    const result = writes.map(({ command, idempotencyKey: key }): Outcome => {
+      if (key === undefined) return workspace.apply(command);
+      const fingerprint = fingerprintOf(command);
+      const earlier = ledger.recall(key, fingerprint);
+      if (earlier)
+        return earlier instanceof Problem ? refused(earlier) : { ...earlier, replayed: true };
+      const outcome = workspace.apply(command);
+      ledger.record(key, fingerprint, outcome);
+      return outcome;
+    });
     if (workspace.moves.length > 0) await this.table.move(transaction, workspace.moves);
 
     const changes = workspace.rows.filter(differs);
     return {
       result,
+      changes,
       statements: [...this.table.update(changes), ...ledger.save(this.settings.idempotencyTtlMs)],
       tags: await this.tagsOf(changes),
-      onApplied: (stamp) => {
+      onApplied: (stamp: Stamp) => {
         this.writeThrough(changes, stamp);
       },
     };
@@ -65,32 +107,42 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     const targets = new Set<Target>();
     const purges: DeleteByPrefix[] = [];
     const keys: string[] = [];
-    for (const { command, idempotencyKey } of writes) {
+    for (const write of writes) {
+      const { command, idempotencyKey } = write;
       if (idempotencyKey !== undefined) keys.push(idempotencyKey);
       if (command.op === 'delete_by_prefix') purges.push(command);
-      if (command.op === 'update' && command.input.info_key) targets.add(command.input.info_key);
-      for (const step of stepsOf(command)) targets.add(step.target);
+      for (const target of this.rowsOf(write)) targets.add(target);
     }
     const locks = [
       ...purges.map((purge) => this.table.lockPrefix(purge)),
       ...this.table.lock(targets),
     ];
-    const results = await transaction.run([...locks, ...Ledger.find(keys)]);
+    const results = await transaction.run([...locks, ...Ledger.find(keys, this.database.dialect)]);
 
     const rows = results.slice(0, locks.length).flat() as CounterRow[];
     const crowded = purges.filter((purge, index) => (results[index]?.length ?? 0) > purge.limit);
     return {
       workspace: new Workspace(rows.map(counterOf), new Set(crowded)),
-      ledger: new Ledger(results[locks.length] ?? []),
+      ledger: new Ledger(results.slice(locks.length), OUTCOMES),
     };
   }
 
   private async tagsOf(changes: CounterChange[]): Promise<Set<Tag>> {
     const event = new CountersChanging(changes);
     if (changes.length === 0) return event.tags;
-    await this.events.emitAsync(CountersChanging.event, event);
+    // A listener may be waiting for a later write, so the commit waits for none that is not done.
+    const heard = this.events.emitAsync(CountersChanging.event, event);
+    if (!(await settlesAtOnce(heard))) {
+      this.logger.warn('A CountersChanging listener was not waited for; use CountersChanged');
+    }
     // Nest attaches listeners only after every onModuleInit, where a module may already write.
     return event.tags.size > 0 ? event.tags : new Set([TABLE]);
+  }
+
+  private announce(changes: CounterChange[]): void {
+    this.events
+      .emitAsync(CountersChanged.event, new CountersChanged(changes))
+      .catch((error: unknown) => this.logger.error('A CountersChanged listener failed', error));
   }
 
   private writeThrough(changes: CounterChange[], stamp: Stamp): void {
@@ -101,6 +153,10 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     }
   }
 }
+
+/** Whether the work ends within this turn of the event loop. If it fails by then, so does this. */
+const settlesAtOnce = (work: Promise<unknown>) =>
+  Promise.race([work.then(() => true), endOfTurn(false)]);
 
 const differs = ({ before, after }: CounterChange) =>
   before?.info_num !== after?.info_num ||

@@ -1,4 +1,5 @@
 import { Problem, toQuotedJson, type ProblemCode } from '../../common/index.js';
+import type { Codec } from '../../idempotency/index.js';
 import type { Counter } from '../num-info.entity.js';
 
 /** What a command did. A refusal is an outcome too: it is recorded and replayed like any other. */
@@ -19,14 +20,16 @@ interface StoredOutcome extends Omit<Outcome, 'refusal'> {
 export const refused = (refusal: Problem): Outcome => ({ items: [], refusal });
 
 /** The form in which idempotency records hold an outcome. */
-export function encodeOutcome({ refusal, ...outcome }: Outcome): string {
+export const OUTCOMES: Codec<Outcome> = { encode: encodeOutcome, decode: decodeOutcome };
+
+function encodeOutcome({ refusal, ...outcome }: Outcome): string {
   return toQuotedJson({
     ...outcome,
     refusal: refusal && { code: refusal.code, detail: refusal.message, facts: refusal.facts },
   } satisfies StoredOutcome);
 }
 
-export function decodeOutcome(text: string): Outcome {
+function decodeOutcome(text: string): Outcome {
   const { refusal, ...outcome } = JSON.parse(text, (name, value: unknown) =>
     (name === 'info_num' || name === 'current') && typeof value === 'string'
       ? BigInt(value)

@@ -1,0 +1,14 @@
+import Sqlite from 'better-sqlite3';
+import type { Sql } from './sql.js';
+import { prepareHandle } from './sqlite-handle.js';
+
+// The entry of the process that `SqliteScans` starts. It ends with its parent's channel.
+const handle = new Sqlite(process.argv[2], { readonly: true });
+prepareHandle(handle);
+process.on('message', ({ text, values }: Sql) => {
+  try {
+    process.send?.(handle.prepare(text).all(values));
+  } catch (error) {
+    process.send?.(error);
+  }
+});

@@ -1,0 +1,2 @@
+export * from './idempotency.module.js';
+export * from './ledger.js';

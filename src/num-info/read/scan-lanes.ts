@@ -1,0 +1,56 @@
+import { Injectable } from '@nestjs/common';
+import { InjectRepository } from '@nestjs/typeorm';
+import { LRUCache } from 'lru-cache';
+import { Repository } from 'typeorm';
+import { Demand, Lane } from '../../cache/index.js';
+import { Database, READS, Sql, sql } from '../../database/index.js';
+import { hasPrefix, PREFIX_INDEX } from '../keys.js';
+import { NumInfo } from '../num-info.entity.js';
+
+/** A prefix of more rows than this is large. */
+const SHORT_SCAN_ROWS = 10_000n;
+const SIZE_TTL_MS = 5000;
+
+/** Runs scans by their cost: a few short ones at a time, and one long one on its own connection. */
+@Injectable()
+export class ScanLanes {
+  private readonly short = new Lane('scans', { running: 3, waiting: 2000 });
+  private readonly long = new Lane('scans', { running: 1, waiting: 1000 });
+  private readonly sizes = new LRUCache<string, Promise<boolean>>({
+    max: 10_000,
+    ttl: SIZE_TTL_MS,
+  });
+
+  constructor(
+    @InjectRepository(NumInfo, READS) private readonly counters: Repository<NumInfo>,
+    private readonly database: Database,
+  ) {}
+
+  /** For a statement that reads no more rows than it gives. */
+  page<Row>(statement: Sql, demand: Demand): Promise<Row[]> {
+    return this.short.run(() => this.query<Row>(statement), demand);
+  }
+
+  /** For a statement that reads every row of the prefix. */
+  async scan<Row>(prefix: string, statement: Sql, demand: Demand): Promise<Row[]> {
+    if (!(await this.isLarge(prefix))) return this.page(statement, demand);
+    const read = (signal: AbortSignal) => this.database.scans.read<Row>(statement, signal);
+    return this.long.run(() => demand.whileWanted(read), demand);
+  }
+
+  private isLarge(prefix: string): Promise<boolean> {
+    let answer = this.sizes.get(prefix);
+    if (answer) return answer;
+    const index = new Sql(this.database.dialect.useIndex(PREFIX_INDEX));
+    const beyond = sql`SELECT 1 FROM num_info ${index} WHERE ${hasPrefix(prefix)} LIMIT 1 OFFSET ${SHORT_SCAN_ROWS}`;
+    // Others share it, so it has a demand of its own.
+    answer = this.page(beyond, new Demand()).then((rows) => rows.length > 0);
+    answer.catch(() => this.sizes.delete(prefix));
+    this.sizes.set(prefix, answer);
+    return answer;
+  }
+
+  private query<Row>({ text, values }: Sql): Promise<Row[]> {
+    return this.counters.query<Row[]>(text, values);
+  }
+}
