@@ -6,6 +6,7 @@ import {
   type Daemon,
   type TcpProxy,
 } from '../support/index.js';
+import { databaseFaults } from './database-faults.js';
 import { EDGE, type Node, type World, type WorldOptions } from './world.js';
 
 interface Strike {
@@ -111,5 +112,6 @@ const edgeFaults: Faults = {
 
 export const faultsOf = ({ withEdge }: WorldOptions): Faults => ({
   ...serviceFaults,
+  ...databaseFaults,
   ...(withEdge && edgeFaults),
 });

@@ -19,7 +19,11 @@ it('plans every fault, and the same round again from the same seed', () => {
   ).toEqual(Object.keys(faults).sort());
 });
 
-describeWith('mariadb', 'redis')('three instances under every fault', () => {
+describeWith(
+  'mariadb',
+  'redis',
+  'cc',
+)('three instances under every fault', () => {
   it('keep each promise', async () => {
     const options = { ...pace, faults, seed: 'short', operations: 0, graceMs: 3_000 };
     const { violations, summary } = await runChaos(await startWorld({ withEdge }), options);

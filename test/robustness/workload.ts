@@ -134,9 +134,9 @@ export class Workload {
   private async write(target: Target, random: Random): Promise<void> {
     const { keys } = random.pick([plain, keyed, registers]);
     const key = random.pickSkewed(keys);
-    await (keys === registers.keys
-      ? this.assign(target, key, random)
-      : this.increment(target, key, random));
+    if (keys === registers.keys) await this.assign(target, key, random);
+    else if (keys === keyed.keys && random.chance(0.5)) await this.transact(target, key, random);
+    else await this.increment(target, key, random);
     // The moment after an acknowledgement is when a stale answer is likeliest.
     await this.read(random.pick(this.site.readTargets), [keyPath(key), valueOf(key)]);
     await sleep(random.below(40));
@@ -147,8 +147,24 @@ export class Workload {
     const attempts = keyed.keys.includes(key)
       ? await this.sendKeyed(target, send, random)
       : [await this.attempt('write', target, send)];
+    this.recordIncrement(key, attempts, numberOf);
+  }
+
+  /** Increments this counter and another, in one transaction. */
+  private async transact(target: Target, key: string, random: Random): Promise<void> {
+    const keys = [key, random.pick(keyed.keys.filter((other) => other !== key))];
+    const operations = keys.map((info_key) => ({ op: 'increment', info_key }));
+    const send: Send = (http, headers) =>
+      http.post('/v1/num-infos/transactions', { operations }, headers);
+    const attempts = await this.sendKeyed(target, send, random);
+    keys.forEach((each, n) =>
+      this.recordIncrement(each, attempts, (body) => numberOf(body.items[n])),
+    );
+  }
+
+  private recordIncrement(key: string, attempts: Attempt[], shownBy: (body) => Value): void {
     const [{ start, end }] = attempts;
-    const answers = attempts.filter(isAnswer).map(({ body }) => numberOf(body));
+    const answers = attempts.filter(isAnswer).map(({ body }) => shownBy(body));
     this.site.history.increments.push({
       key,
       start,

@@ -1,16 +1,18 @@
 import {
   HttpClient,
+  seedCounters,
+  setCounter,
   startEdge,
+  startHangableMysql,
   startInstance,
-  startMysql,
   startProxy,
   startRedis,
   untilLeased,
   warmEdge,
   type Edge,
   type Engine,
+  type HangableMysql,
   type Instance,
-  type MysqlServer,
   type RedisServer,
   type TcpProxy,
 } from '../support/index.js';
@@ -36,7 +38,10 @@ interface Front {
 }
 
 export interface World {
-  mysql: MysqlServer;
+  mysql: HangableMysql;
+  /** Takes copies, and becomes the primary in a switchover. */
+  spare: HangableMysql;
+  entry?: string;
   redis: RedisServer;
   main: Deployment;
   /** Has its own database, but the same Redis, keys and ids. */
@@ -54,6 +59,8 @@ export interface WorldOptions {
 }
 
 export const EDGE = 'edge';
+/** A prefix large enough for long scans, and a counter that stays 0. */
+export const [HEAVY, HEAVY_ROWS, UNWRITTEN] = ['heavy:', 30_000, 'still'];
 
 /** Adds an edge to the targets of a deployment's clients. */
 async function startFront(main: Deployment, redis: RedisServer): Promise<Front> {
@@ -71,7 +78,11 @@ async function startFront(main: Deployment, redis: RedisServer): Promise<Front> 
 }
 
 export async function startWorld({ engine, entry, withEdge }: WorldOptions = {}): Promise<World> {
-  const [mysql, redis] = await Promise.all([startMysql(engine), startRedis()]);
+  const [mysql, spare, redis] = await Promise.all([
+    startHangableMysql(engine),
+    startHangableMysql(engine),
+    startRedis(),
+  ]);
 
   async function startNode(name: string, databaseUrl: string): Promise<Node> {
     const [toDatabase, toRedis] = [await startProxy(databaseUrl), await startProxy(redis.url)];
@@ -99,10 +110,14 @@ export async function startWorld({ engine, entry, withEdge }: WorldOptions = {})
     deploy(['a', 'b', 'c'], 6, 2),
     deploy(['neighbour'], 1, 1),
   ]);
+  await seedCounters(main.databaseUrl, HEAVY, HEAVY_ROWS);
+  await setCounter(main.nodes[0], UNWRITTEN, 0);
   const front = withEdge ? await startFront(main, redis) : undefined;
   const leased = ({ nodes }: Deployment) => untilLeased(...nodes.map((node) => node.instance));
   return {
     mysql,
+    spare,
+    entry,
     redis,
     main,
     neighbour,
