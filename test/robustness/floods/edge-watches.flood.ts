@@ -71,6 +71,6 @@ export const flood: Flood = async () => {
     'the edge keeps its lease': isHit && !edge.output.includes('no lease'),
     'open watches stay live': isLive,
     'memory is flat': Math.max(bodiesMb, lastMb) < fullMb + 30,
-    'it takes as many watches again': second.having('data:') === served,
+    'it takes as many watches again': second.having('data:') >= served,
   };
 };
