@@ -70,6 +70,8 @@ services:
       MYSQL_PASSWORD: ${MYSQL_PASSWORD:?set it in .env; see .env.example}
       MYSQL_RANDOM_ROOT_PASSWORD: 'yes'
       MYSQL_ROOT_HOST: localhost
+    # A server under another name is taken for a copy, whose tallies start afresh.
+    hostname: mysql
     volumes:
       - mysql:/var/lib/mysql
     healthcheck:

@@ -6,6 +6,9 @@ import { unavailable, type Demand } from './demand.js';
 const REFUSAL_PAUSE_MS = { least: 250, most: 750 };
 const MAX_HELD_REFUSALS = 1000;
 
+/** With a margin, since a job that runs out of time has used the lane for nothing. */
+const fits = (ms: number, demand: Demand) => 1.5 * ms < demand.remainingMs;
+
 export interface LaneLimits {
   /** The weight that may run at once. */
   running: number;
@@ -30,6 +33,7 @@ export class Lane {
   async run<T>(job: () => Promise<T>, demand: Demand, weight = 1): Promise<T> {
     if (!(await this.enter(weight, demand))) {
       metrics.sheds[this.name]++;
+      await this.holdRefusal();
       throw unavailable(`Too many ${this.name} are waiting for the database`);
     }
     const beganMs = performance.now();
@@ -49,23 +53,23 @@ export class Lane {
     }
     const waiting = this.waiting + weight;
     const neededMs = (1 + waiting / this.limits.running) * this.jobMs;
-    if (waiting <= this.limits.waiting && neededMs < demand.remainingMs) {
-      this.waiting = waiting;
-      return new Promise((start) => this.queue.push({ weight, demand, start }));
-    }
-    if (this.heldRefusals < MAX_HELD_REFUSALS) {
-      const { least, most } = REFUSAL_PAUSE_MS;
-      this.heldRefusals++;
-      await sleep(least + Math.random() * (most - least));
-      this.heldRefusals--;
-    }
-    return false;
+    if (waiting > this.limits.waiting || !fits(neededMs, demand)) return false;
+    this.waiting = waiting;
+    return new Promise((start) => this.queue.push({ weight, demand, start }));
+  }
+
+  private async holdRefusal(): Promise<void> {
+    if (this.heldRefusals === MAX_HELD_REFUSALS) return;
+    const { least, most } = REFUSAL_PAUSE_MS;
+    this.heldRefusals++;
+    await sleep(least + Math.random() * (most - least));
+    this.heldRefusals--;
   }
 
   private leave(weight: number): void {
     this.running -= weight;
     for (let next; (next = this.queue[0]) && this.hasRoomFor(next.weight); this.queue.shift()) {
-      const may = next.demand.isWanted() && this.jobMs < next.demand.remainingMs;
+      const may = next.demand.isWanted() && fits(this.jobMs, next.demand);
       this.waiting -= next.weight;
       if (may) this.running += next.weight;
       next.start(may);

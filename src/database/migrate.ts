@@ -69,8 +69,13 @@ export async function withConnection<T>(
   }
 }
 
-const cannotOpen = (setting: string, error: unknown) =>
-  new StartError(`Cannot open the database (${setting}): ${messageOf(error)}`);
+function cannotOpen(setting: string, error: unknown): StartError {
+  const cause = messageOf(error);
+  const advice = /self.signed/.test(cause)
+    ? ". Name the provider's authority with ?ssl_ca=FILE"
+    : '';
+  return new StartError(`Cannot open the database (${setting}): ${cause}${advice}`);
+}
 
 export async function refuseUnfinishedCopy(runner: QueryRunner): Promise<void> {
   if (!(await runner.hasTable(UNFINISHED_COPY))) return;

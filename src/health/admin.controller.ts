@@ -52,6 +52,8 @@ export class AdminController {
     summary: 'Invalidate every cached value',
     description: 'At every level and on every instance. Use it after changing rows by hand in SQL.',
     scope: 'admin',
+    // A repeat changes no value.
+    honours: ['Idempotency-Key'],
     status: 204,
     errors: { not_applied: 'the database is unavailable; retry', outcome_unknown: 'retry' },
   })

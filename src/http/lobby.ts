@@ -19,6 +19,9 @@ const BURST_PLACES = 10_000;
 /** An overload is over once nobody has been refused for this long. */
 const CALM_MS = 1000;
 
+/** What a request costs follows the length of its URL and body. */
+const SMALL_BYTES = 4096;
+
 /** Probes, scrapes and the edge's lease are cheap, and matter most in an overload. */
 const URGENT = /^\/(health\/|metrics|v1\/edge\/)/;
 
@@ -81,15 +84,18 @@ export class Lobby {
   private accepting = false;
   private lastServed?: Queue;
 
-  /** Gives HTTP requests a queue, which they skip while the slice lasts. */
+  /** Small HTTP requests skip their queue while the slice lasts. Large ones cannot crowd them out. */
   admitting(serve: Listener, refuse: Listener): Listener {
-    const queue = new Queue();
+    const [small, large] = [new Queue(), new Queue()];
     return (request, response) => {
-      if ((this.hasTime() && queue.isEmpty) || URGENT.test(request.url ?? '')) {
+      const { url = '', headers } = request;
+      const bodyBytes = headers['transfer-encoding'] ? Infinity : headers['content-length'];
+      const isSmall = url.length + Number(bodyBytes ?? 0) <= SMALL_BYTES;
+      if ((isSmall && this.hasTime() && small.isEmpty) || URGENT.test(url)) {
         serve(request, response);
         return;
       }
-      this.enqueue(queue, {
+      this.enqueue(isSmall ? small : large, {
         start() {
           if (!request.socket.destroyed) serve(request, response);
         },

@@ -105,7 +105,12 @@ const settingFor = (engine: Engine) => `NUMINFO_TEST_SHARED_${engine.toUpperCase
 
 /** Starts the engine's shared server unless it runs. Workers inherit its URL. */
 export async function sharedServerUrl(engine: Engine): Promise<string> {
-  return (process.env[settingFor(engine)] ??= (await startMysql(engine)).url);
+  const setting = settingFor(engine);
+  if (!process.env[setting]) {
+    process.env[setting] = (await startMysql(engine)).url;
+    defer(() => delete process.env[setting]);
+  }
+  return process.env[setting];
 }
 
 /** The URL of a new, empty database on the server that all suites share. */
