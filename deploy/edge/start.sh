@@ -76,7 +76,7 @@ authorities=$(printf %s "$REDIS_URL" | sed -n 's/.*[?&]ssl_ca=\([^&]*\).*/\1/p' 
 [ -z "$authorities" ] || [ -r "$authorities" ] || fail 'REDIS_URL has an ssl_ca that cannot be read'
 authorities=${authorities:-/etc/ssl/certs/ca-certificates.crt}
 touch "$run/tls.conf"
-if [ -r "$authorities" ] && matches "$REDIS_URL" 'rediss.*|.*[?&]ssl(_ca)?=.*'; then
+if [ -r "$authorities" ] && matches "$REDIS_URL" '(redis|valkey)s.*|.*[?&]ssl(_ca|_cert_reqs)?=.*'; then
   cp "$authorities" "$run/authorities.pem"
   echo 'lua_ssl_trusted_certificate authorities.pem;' >"$run/tls.conf"
 fi

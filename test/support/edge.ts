@@ -51,7 +51,12 @@ export function warmEdge(edge: Edge, path: string, headers = {}): Promise<Reply>
 /** One worker that may open few files, so that its limits are soon reached. */
 export async function startSmallEdge({ url }: { url: string }, files: number): Promise<Edge> {
   const env = { UPSTREAM: new URL(url).host, WORKERS: '1' };
-  const command = ['sh', '-c', `ulimit -n ${files} && exec "$0"`, EDGE_SCRIPT];
+  const command: [string, ...string[]] = [
+    'sh',
+    '-c',
+    `ulimit -n ${files} && exec "$0"`,
+    EDGE_SCRIPT,
+  ];
   return new Edge(await freePort(), env, command).start();
 }
 

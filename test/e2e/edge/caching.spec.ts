@@ -110,6 +110,16 @@ describeWith(
     await fc.assert(property, { seed: 6, numRuns: 25, endOnFailure: true });
   });
 
+  it('streams a watch that is asked by POST', async () => {
+    await setCounter(b, 'posted', 1);
+    const stream = await edge.http.open('POST', '/v1/num-infos/watch', { key: ['posted'] });
+    let text = '';
+    stream.on('data', (chunk) => (text += chunk));
+    await setCounter(b, 'posted', 2);
+    await eventually(() => text.includes('"info_num":2'));
+    stream.destroy();
+  });
+
   it('answers HEAD and conditional reads as the service does, warm and cold', async () => {
     const etag = String((await warmed('valid')).headers.etag);
     const conditions = [
@@ -120,6 +130,7 @@ describeWith(
       { 'if-match': '"x"' },
       { 'if-unmodified-since': new Date(0).toUTCString() },
       { range: 'bytes=0-3' },
+      { 'x-http-method-override': 'DELETE' },
     ];
     for (const method of ['GET', 'HEAD']) {
       for (const headers of conditions) {

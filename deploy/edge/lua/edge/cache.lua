@@ -1,6 +1,7 @@
 -- Answers a read from the shared dictionary, then Redis, then the service.
 local caller = require('edge.caller')
 local clock = require('edge.clock')
+local conditions = require('edge.conditions')
 local entry = require('edge.entry')
 local history = require('edge.history')
 local lease = require('edge.lease')
@@ -84,10 +85,8 @@ local function miss(key, reason)
 end
 
 local function serve()
-  local method, var = ngx.req.get_method(), ngx.var
-  -- nginx would judge these conditions itself on an answer from Lua, and not as the service does.
-  local has_precondition = var.http_if_match or var.http_if_unmodified_since
-  if method ~= 'GET' and method ~= 'HEAD' or has_precondition then return ngx.exec('@proxy') end
+  local method = ngx.req.get_method()
+  if method ~= 'GET' and method ~= 'HEAD' or conditions.are_set() then return ngx.exec('@proxy') end
   local key = caller.cache_key()
   local packed, fresh = look_up(key)
   if fresh then return entry.send(packed, 'numinfo-edge; hit; detail=dict') end

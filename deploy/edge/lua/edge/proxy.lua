@@ -2,6 +2,7 @@
 local balancer = require('ngx.balancer')
 local body = require('edge.body')
 local caller = require('edge.caller')
+local conditions = require('edge.conditions')
 local peers = require('edge.peers')
 local problem = require('edge.problem')
 local slots = require('edge.slots')
@@ -18,7 +19,8 @@ local READS = { GET = true, HEAD = true, OPTIONS = true }
 local proxy = {}
 
 local function is_read()
-  return READS[ngx.req.get_method()]
+  local query = ngx.var.request_uri:match('^/v1/num%-infos/(%a+)')
+  return READS[ngx.req.get_method()] or query == 'lookup' or query == 'watch'
 end
 
 local function may_have_arrived()
@@ -32,9 +34,8 @@ end
 local function kind_of_request()
   if body.is_large() then return 'large bodies' end
   if not is_read() then return is_counter_write() and 'writes of counters' or 'other writes' end
-  -- Any other GET comes here for a precondition, or because its answer is streamed.
-  local has_precondition = ngx.var.http_if_match or ngx.var.http_if_unmodified_since
-  local is_stream = ngx.req.get_method() == 'GET' and not has_precondition or watch.is_asked()
+  -- Any other GET comes here for a condition, or because its answer is streamed.
+  local is_stream = ngx.req.get_method() == 'GET' and not conditions.are_set() or watch.is_asked()
   return is_stream and 'streams' or 'reads'
 end
 

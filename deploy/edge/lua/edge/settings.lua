@@ -63,7 +63,9 @@ local function redis_of(url)
       and (parts.topology or not parts.hosts:find(','))
       and nodes_of(parts.hosts, parts.topology == 'sentinel' and 26379 or 6379)
   if not nodes then
-    refuse('REDIS_URL must be a redis://, rediss://, redis+sentinel://, redis+cluster:// or unix:// URL')
+    refuse(
+      'REDIS_URL must be a redis://, rediss://, redis+sentinel://, redis+cluster:// or unix:// URL'
+    )
   end
 
   local path, master = (parts.path or ''):gsub('^/', ''):gsub('/$', ''), nil

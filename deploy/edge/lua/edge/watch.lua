@@ -2,10 +2,11 @@
 local watch = {}
 
 function watch.is_asked()
-  local var = ngx.var
-  local is_stream = var.http_accept == 'text/event-stream'
-    or var.request_uri:match('^[^?]*'):find('^/v1/num%-infos/watch/?$')
-  return is_stream and ngx.req.get_method() == 'GET'
+  local var, method = ngx.var, ngx.req.get_method()
+  if var.request_uri:match('^[^?]*'):find('^/v1/num%-infos/watch/?$') then
+    return method == 'GET' or method == 'POST'
+  end
+  return method == 'GET' and var.http_accept == 'text/event-stream'
 end
 
 -- Any status but 200 closes an EventSource for good. After this it comes back, and not in a herd.
