@@ -73,11 +73,12 @@ export class LoggedDataSource extends DataSource {
     });
     // These read first, and send no write if the rows are as wanted. Even then they must settle.
     for (const method of ['save', 'remove', 'softRemove', 'recover'] as const) {
-      around(manager, method, (persist, args) =>
-        runner?.isTransactionActive
+      around(manager, method, (persist, args) => {
+        sessionOf(manager)?.noteSave();
+        return runner?.isTransactionActive
           ? persist(...args)
-          : manager.transaction((inner) => (inner[method] as Call)(...args)),
-      );
+          : manager.transaction((inner) => (inner[method] as Call)(...args));
+      });
     }
     return manager;
   }

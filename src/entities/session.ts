@@ -17,6 +17,7 @@ interface Transaction {
   savepoints: Map<string, Tag[]>;
   /** Even a `save` that changes nothing vouches for rows that may not be acknowledged yet. */
   sawRegistered: boolean;
+  saved?: true;
   /** The loader that began it. To any other, its snapshot is too old or holds uncommitted rows. */
   load?: Load;
   /** Set once it has been rolled back without being asked to. */
@@ -83,6 +84,11 @@ export class Session {
     for (const tag of tags) this.transaction?.tags.add(tag);
   }
 
+  /** For `save` and its like, which may send no write. */
+  noteSave(): void {
+    if (this.transaction) this.transaction.saved = true;
+  }
+
   /** A transaction left open would pass to the connection's next user. */
   close(): Promise<void> {
     return this.turn.runExclusive(() => this.rollBack().catch(() => undefined));
@@ -146,17 +152,17 @@ export class Session {
 
   private async commit(transaction: Transaction): Promise<void> {
     const { log, acknowledgements } = this.logging;
-    const { tags, sawRegistered, load } = checkAlive(transaction);
+    const { tags, sawRegistered, saved } = checkAlive(transaction);
     // An entry, even an empty one, makes the commit wait until all that it saw is synced.
-    const vouches = tags.size > 0 || (sawRegistered && !load);
+    const isLogged = tags.size > 0 || (sawRegistered && saved);
     try {
-      await this.engine.commit(vouches ? log.append(randomId(), tags) : []);
+      await this.engine.commit(isLogged ? log.append(randomId(), tags) : []);
     } catch (error) {
       await this.lose(transaction, error);
       throw error;
     }
     this.transaction = undefined;
-    if (vouches) await acknowledgements.settle();
+    if (tags.size > 0 || sawRegistered) await acknowledgements.settle();
   }
 
   private async rollBack(): Promise<void> {

@@ -7,14 +7,17 @@ import { Book, library, restock } from './library.js';
 const servers = stacks.filter(({ engine }) => engine !== 'sqlite');
 
 describe.each(stacks)('a write that changes nothing, on $name', (stack) => {
-  it('still waits for the lease holders, since it vouches for the row', async () => {
+  it('still waits for a sync and for the lease holders, since it vouches for the row', async () => {
     const a = await host(await stack.create(), { imports: library });
     await restock(a);
     const acknowledgements = a.app.get(Acknowledgements);
     let waits = 0;
     acknowledgements.settle = async () => void waits++;
+    const revision = async () =>
+      Number((await a.source.query('SELECT revision FROM change_clock'))[0].revision);
+    const before = await revision();
     await a.source.manager.save(Book, { id: 1, copies: 1 });
-    expect(waits).toBe(1);
+    expect([waits, await revision()]).toEqual([1, before + 1]);
   });
 });
 
