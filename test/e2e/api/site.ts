@@ -13,7 +13,7 @@ export const COUNTERS = '/v1/num-infos';
 const secret = (scope: string) => `${scope}-0123456789abcdef`;
 export const bearer = (scope: string) => ({ authorization: `Bearer ${secret(scope)}` });
 
-/** The deployment under test: two instances on one database, of which the second has API keys. */
+/** The deployment under test: instances on one database, without API keys and with them. */
 export const site = {} as {
   open: Instance;
   keyed: Instance;
@@ -27,20 +27,30 @@ class CounterClient extends HttpClient {
   }
 }
 
-/** Clients of the two instances, whose paths start after /v1/num-infos. */
+/** Clients of the first and second instance deployed, whose paths start after /v1/num-infos. */
 export let api: HttpClient, other: HttpClient;
 
-export async function deploy(stack: Stack) {
-  const env = await stack.create();
-  const API_KEYS = ['read', 'write', 'admin'].map((scope) => `${scope}:${secret(scope)}`).join();
-  [site.open, site.keyed] = await Promise.all([
-    startInstance(env),
-    startInstance({ ...env, API_KEYS }),
-  ]);
-  site.hasRedis = 'REDIS_URL' in env;
-  site.sql = await connectAny(env.DATABASE_URL);
-  api = new CounterClient(site.open.url);
-  other = new CounterClient(site.keyed.url, { headers: bearer('admin') });
+const API_KEYS = ['read', 'write', 'admin'].map((scope) => `${scope}:${secret(scope)}`).join();
+const kinds = {
+  open: { env: {}, headers: {} },
+  keyed: { env: { API_KEYS }, headers: bearer('admin') },
+};
+
+/** Runs these instances for the enclosing `describe`, and deletes all counters after each case. */
+export function deploy(stack: Stack, ...names: (keyof typeof kinds)[]) {
+  beforeAll(async () => {
+    const env = await stack.create();
+    [api, other] = await Promise.all(
+      names.map(async (name) => {
+        site[name] = await startInstance({ ...env, ...kinds[name].env });
+        return new CounterClient(site[name].url, { headers: kinds[name].headers });
+      }),
+    );
+    site.hasRedis = 'REDIS_URL' in env;
+    site.sql = await connectAny(env.DATABASE_URL);
+  });
+  afterEach(clear);
+  afterAll(() => Promise.all(names.map((name) => site[name]?.kill())));
 }
 
 /** The table as the database has it, whatever the caches say. */

@@ -1,12 +1,14 @@
 import { readFileSync } from 'node:fs';
-import { run } from '../../support/index.js';
-import { site } from './site.js';
+import { run, stacks } from '../../support/index.js';
+import { deploy, site } from './site.js';
 
 const [introduction, ...sections] = readFileSync('docs/recipes.md', 'utf8').split(/^## /m);
 const scriptOf = (text: string) =>
   [...text.matchAll(/```sh\n(.*?)```/gs)].map(([, code]) => code).join('');
 
-export function recipes() {
+describe.each(stacks)('recipes on $name', (stack) => {
+  deploy(stack, 'open');
+
   it.each(sections.map((text) => [text.split('\n')[0], scriptOf(text)]))(
     '%s prints what the page says',
     async (_title, script) => {
@@ -24,4 +26,4 @@ export function recipes() {
       expect(output).toMatch(new RegExp(`^${pattern}$`));
     },
   );
-}
+});

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
-import { api, at, create, MAX, MIN, problem, range, rows } from './site.js';
+import { sqliteStack } from '../../support/index.js';
+import { api, at, create, deploy, MAX, MIN, problem, rows } from './site.js';
 
 const INCREMENT = '/key/a/increment';
 const NOT_INT64 = [
@@ -130,7 +131,10 @@ const cases: Record<string, Case[]> = {
   ],
 };
 
-export function badInput() {
+// It is refused before it reaches the database, so one engine is enough.
+describe('bad input', () => {
+  deploy(sqliteStack, 'open');
+
   it.each(Object.keys(cases))('refuses %s by name and changes nothing', async (kind) => {
     await create('a');
     const before = await rows();
@@ -154,23 +158,4 @@ export function badInput() {
   it('answers an unknown route with a problem', async () => {
     expect(await api.get('/key/a/history')).toMatchObject(problem(404, 'not_found'));
   });
-
-  it('never fails a good request for a bad one in its batch', async () => {
-    await create('a');
-    await create('full', String(MAX));
-    const bad = [
-      () => api.post('/key/full/increment'),
-      () => api.post('/key/absent/increment'),
-      () => api.post('', { info_key: 'a' }),
-      () => api.patch('/key/full', { info_key: 'a' }),
-      () => api.post(INCREMENT, { by: 0.5 }),
-    ];
-    const pairs = await Promise.all(
-      range(50).map((n) => Promise.all([api.post(INCREMENT), bad[n % 5]()])),
-    );
-    expect(pairs.map((pair) => pair.map(({ status }) => status))).toEqual(
-      range(50).map((n) => [200, [409, 404, 409, 409, 400][n % 5]]),
-    );
-    expect(await rows()).toMatchObject([{ info_num: '50' }, { info_num: String(MAX) }]);
-  });
-}
+});

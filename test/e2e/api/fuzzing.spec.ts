@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { MAX, MIN, rows, seed, site } from './site.js';
+import { stacks } from '../../support/index.js';
+import { deploy, MAX, MIN, rows, seed, site } from './site.js';
 
 const RUNS_PER_ROUTE = 100;
 
@@ -93,7 +94,9 @@ function requestsTo(template: string, { parameters = [], requestBody }, document
   return fc.record({ path, body, headers: mostly(fc.constant({}), headers) });
 }
 
-export function fuzzing() {
+describe.each(stacks)('fuzzing on $name', (stack) => {
+  deploy(stack, 'open');
+
   it('gives no 5xx on any route, and changes nothing when it refuses', async () => {
     const { http } = site.open;
     const document = (await http.get('/docs-json')).body;
@@ -124,4 +127,4 @@ export function fuzzing() {
       await fc.assert(property, { seed: 1, numRuns: RUNS_PER_ROUTE });
     }
   });
-}
+});

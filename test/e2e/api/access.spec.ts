@@ -1,9 +1,12 @@
-import { api, bearer, COUNTERS, create, other, problem, rows, site } from './site.js';
+import { sqliteStack, stacks } from '../../support/index.js';
+import { api, bearer, COUNTERS, create, deploy, problem, rows, site } from './site.js';
 
 const SCOPES = ['read', 'write', 'admin'];
 const A = `${COUNTERS}/key/a`;
 
-export function access() {
+describe.each(stacks)('API keys on $name', (stack) => {
+  deploy(stack, 'keyed');
+
   it.each([
     ['read', 'GET', A, undefined],
     ['read', 'GET', COUNTERS, undefined],
@@ -51,10 +54,19 @@ export function access() {
 
   it('lets a write key read, and marks the answer private', async () => {
     await create('a');
-    const { status, headers } = await other.get('/key/a', bearer('write'));
+    const { status, headers } = await api.get('/key/a', bearer('write'));
     expect(status).toBe(200);
     expect(headers['cache-control'].split(', ').sort()).toEqual(['no-cache', 'private']);
   });
+
+  it('with keys, answers to any host name', async () => {
+    expect((await api.get('', { host: 'counters.example' })).status).toBe(200);
+  });
+});
+
+// These are decided from headers alone, so one engine is enough.
+describe('an instance without API keys', () => {
+  deploy(sqliteStack, 'open');
 
   it.each([
     { origin: 'https://elsewhere.example' },
@@ -82,8 +94,4 @@ export function access() {
     const answer = await api.post('/key/a/increment', {}, { host, origin: `http://${host}` });
     expect(answer.status).toBe(200);
   });
-
-  it('with keys, answers to any host name', async () => {
-    expect((await other.get('', { host: 'counters.example' })).status).toBe(200);
-  });
-}
+});

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { api, at, clear, MAX, MIN, other } from './site.js';
+import { stacks } from '../../support/index.js';
+import { api, at, clear, deploy, MAX, MIN, other } from './site.js';
 
 /** The whole service as a list of counters in order of creation. A step returns its status. */
 type Model = { info_key: string; info_num: bigint }[];
@@ -120,7 +121,9 @@ async function expectReads(client, model: Model, { info_key, prefix }) {
   expect(rank ?? 0).toBe(board.indexOf(find(model, info_key)) + 1);
 }
 
-export function model() {
+describe.each(stacks)('the API on $name', (stack) => {
+  deploy(stack, 'open', 'keyed');
+
   it('behaves as a plain list of counters would', async () => {
     const property = fc.asyncProperty(
       fc.array(step, { maxLength: 40, size: 'max' }),
@@ -137,4 +140,4 @@ export function model() {
     );
     await fc.assert(property, { seed: 1, numRuns: 15 });
   }, 120_000);
-}
+});

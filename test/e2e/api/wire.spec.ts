@@ -1,7 +1,9 @@
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { api, COUNTERS, create, range, rows, site } from './site.js';
+import { eventually, metricsOf, stacks } from '../../support/index.js';
+import { api, COUNTERS, create, deploy, range, rows, site } from './site.js';
 
+const LOCK = '/v1/locks/wire';
 const CLOSE = 'Connection: close\r\n';
 
 const request = (line: string, body = '', headers = '') =>
@@ -20,7 +22,9 @@ async function exchange(bytes: string, how: 'write' | 'end' = 'write') {
   return { answers, statuses: all(/HTTP\/1\.1 (\d+)/g), values: all(/"info_num":(\d+)/g) };
 }
 
-export function wire() {
+describe.each(stacks)('raw HTTP on $name', (stack) => {
+  deploy(stack, 'open');
+
   it('applies pipelined requests in their order', async () => {
     await create('a');
     const read = request('GET /key/a');
@@ -32,14 +36,17 @@ export function wire() {
   it('refuses pipelined requests past 1,000 that wait', async () => {
     await create('a');
     const reads = range(1000).map(() => request('GET /key/a'));
-    // The first waits for a lock, so that all the others have arrived before its answer.
-    const lock = (wait_ms: number) =>
-      request('POST /wire', JSON.stringify({ ttl_ms: 1000, wait_ms })).replace(
-        COUNTERS,
-        '/v1/locks',
-      );
-    await exchange(lock(0).replace('Host', `${CLOSE}Host`));
-    const { statuses } = await exchange(lock(5000) + reads.join('') + increment(CLOSE));
+    const { http } = site.open;
+    const shed = async () => (await metricsOf(site.open))['numinfo_shed_total{limit="cpu"}'];
+    const before = await shed();
+    // The first waits for a lock, which is released once the last has been refused.
+    const { token } = (await http.post(LOCK, { ttl_ms: 60_000 })).body;
+    const wait = request('POST ', '{"ttl_ms":1000,"wait_ms":30000}').replace(COUNTERS, LOCK);
+    const answers = exchange(wait + reads.join('') + increment(CLOSE));
+    await eventually(async () => (await shed()) > before);
+    await http.post(`${LOCK}/release`, { token });
+
+    const { statuses } = await answers;
     expect(statuses).toEqual([201, ...reads.map(() => 200), 503]);
     expect(await rows()).toMatchObject([{ info_num: '0' }]);
   });
@@ -70,4 +77,4 @@ export function wire() {
       values: [1, 1],
     });
   });
-}
+});

@@ -1,4 +1,18 @@
-import { api, at, create, keysOf, MAX, MIN, other, problem, range, rows, seed } from './site.js';
+import { stacks } from '../../support/index.js';
+import {
+  api,
+  at,
+  create,
+  deploy,
+  keysOf,
+  MAX,
+  MIN,
+  other,
+  problem,
+  range,
+  rows,
+  seed,
+} from './site.js';
 
 const under = (prefix: string) => `prefix=${encodeURIComponent(prefix)}`;
 
@@ -13,7 +27,9 @@ async function pages(query: string) {
   return found;
 }
 
-export function queries() {
+describe.each(stacks)('queries on $name', (stack) => {
+  deploy(stack, 'open', 'keyed');
+
   it.each([
     ['', ['ca', 'Eb', 'd']],
     ['sort=-id', ['db', 'Ea', 'c']],
@@ -103,4 +119,4 @@ export function queries() {
     expect((await other.get(at('a_3'))).status).toBe(404);
     expect(await rows()).toMatchObject([{ info_key: 'ax4' }, { info_key: 'A_5' }]);
   });
-}
+});
