@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { realpathSync } from 'node:fs';
+import { cp, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { createConnection, type Connection } from 'mysql2/promise';
 import { defer, scratchDirectory } from './cleanup.js';
@@ -67,6 +68,45 @@ export class MysqlServer extends Daemon {
   }
 }
 
+/** Makes something once for a whole run: Jest's workers inherit it from the global setup. */
+async function shared(name: string, make: () => Promise<string>): Promise<string> {
+  const setting = `NUMINFO_TEST_${name.toUpperCase()}`;
+  if (!process.env[setting]) {
+    process.env[setting] = await make();
+    defer(() => delete process.env[setting]);
+  }
+  return process.env[setting];
+}
+
+const argsFor = (engine: Engine, directory: string) => [
+  '--no-defaults',
+  `--datadir=${join(directory, 'data')}`,
+  `--tmpdir=${directory}`,
+  '--innodb-use-native-aio=0',
+  ...(process.getuid?.() === 0 ? ['--user=root'] : []),
+  ...(engine === 'mysql'
+    ? ['--mysqlx=OFF', '--skip-log-bin', '--performance-schema=OFF']
+    : ['--innodb-log-file-size=32M']),
+];
+
+/** Runs the engine's installer, which takes seconds, and gives the folder for servers to copy. */
+async function install(engine: Engine): Promise<string> {
+  const directory = scratchDirectory();
+  const [server, args] = [pathOf(engine), argsFor(engine, directory)];
+  if (engine === 'mysql') {
+    await runOrThrow({ file: server, args: [...args, '--initialize-insecure'] });
+    // It holds the server's UUID, which each copy must make for itself.
+    await rm(join(directory, 'data/auto.cnf'));
+  } else {
+    const sibling = join(dirname(realpathSync(server)), 'mariadb-install-db');
+    await runOrThrow({
+      file: findProgram([sibling]) ?? 'mariadb-install-db',
+      args: [...args, '--auth-root-authentication-method=normal', '--skip-test-db'],
+    });
+  }
+  return join(directory, 'data');
+}
+
 /** A server of the caller's own, to kill, freeze or count queries on. */
 export async function startMysql(
   engine: Engine = 'mariadb',
@@ -74,44 +114,16 @@ export async function startMysql(
   env?: Env,
 ): Promise<MysqlServer> {
   const directory = scratchDirectory();
-  const args = [
-    '--no-defaults',
-    `--datadir=${join(directory, 'data')}`,
-    `--tmpdir=${directory}`,
-    '--innodb-use-native-aio=0',
-    ...(process.getuid?.() === 0 ? ['--user=root'] : []),
-    ...(engine === 'mysql'
-      ? ['--mysqlx=OFF', '--skip-log-bin', '--performance-schema=OFF']
-      : ['--innodb-log-file-size=32M']),
-  ];
-  await initialise(engine, args);
+  const installed = await shared(`${engine}_data`, () => install(engine));
+  await cp(installed, join(directory, 'data'), { recursive: true });
+  const args = argsFor(engine, directory);
   args.push(`--socket=${join(directory, 'socket')}`, '--max-connections=500', ...extraArgs);
   return new MysqlServer(engine, await freePort(), args, env).start();
 }
 
-function initialise(engine: Engine, args: string[]): Promise<void> {
-  const server = pathOf(engine);
-  if (engine === 'mysql') {
-    return runOrThrow({ file: server, args: [...args, '--initialize-insecure'] });
-  }
-  const sibling = join(dirname(realpathSync(server)), 'mariadb-install-db');
-  return runOrThrow({
-    file: findProgram([sibling]) ?? 'mariadb-install-db',
-    args: [...args, '--auth-root-authentication-method=normal', '--skip-test-db'],
-  });
-}
-
-const settingFor = (engine: Engine) => `NUMINFO_TEST_SHARED_${engine.toUpperCase()}`;
-
-/** Starts the engine's shared server unless it runs. Workers inherit its URL. */
-export async function sharedServerUrl(engine: Engine): Promise<string> {
-  const setting = settingFor(engine);
-  if (!process.env[setting]) {
-    process.env[setting] = (await startMysql(engine)).url;
-    defer(() => delete process.env[setting]);
-  }
-  return process.env[setting];
-}
+/** Starts the engine's shared server unless it runs. */
+export const sharedServerUrl = (engine: Engine): Promise<string> =>
+  shared(`${engine}_url`, async () => (await startMysql(engine)).url);
 
 /** The URL of a new, empty database on the server that all suites share. */
 export async function createDatabase(engine: Engine = 'mariadb'): Promise<string> {
