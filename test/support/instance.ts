@@ -8,6 +8,9 @@ export type Env = Record<string, string | undefined>;
 
 export const MAIN = fileURLToPath(new URL('../../dist/src/main.js', import.meta.url));
 
+/** Under Jest, MAIN as a bundle, which starts in under half the time. */
+const DEFAULT_ENTRY = process.env.NUMINFO_TEST_BUNDLE ?? MAIN;
+
 export interface InstanceOptions {
   /** The built file to run. */
   entry?: string;
@@ -24,7 +27,7 @@ export class Instance extends Daemon {
   constructor(
     readonly port: number,
     env: Env,
-    { entry = MAIN, cwd = scratchDirectory(), nodeArgs = [] }: InstanceOptions = {},
+    { entry = DEFAULT_ENTRY, cwd = scratchDirectory(), nodeArgs = [] }: InstanceOptions = {},
   ) {
     super({
       file: process.execPath,
@@ -48,7 +51,7 @@ export async function startInstance(env: Env = {}, options?: InstanceOptions): P
 export async function runCli(
   args: string[],
   env: Env = {},
-  { entry = MAIN, cwd = scratchDirectory(), nodeArgs = [] }: InstanceOptions = {},
+  { entry = DEFAULT_ENTRY, cwd = scratchDirectory(), nodeArgs = [] }: InstanceOptions = {},
 ): Promise<{ code: number | null; output: string }> {
   const PORT = String(await freePort());
   return run({
