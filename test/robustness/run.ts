@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sql } from '../support/index.js';
+import { eventually, sql } from '../support/index.js';
 import { checkDeadlines, isAnswer, unexcused } from './checkers/deadlines.js';
 import { checkDurable } from './checkers/durable.js';
 import { checkFresh } from './checkers/fresh.js';
@@ -9,6 +9,8 @@ import type { History } from './history.js';
 import { planRound, type Pace, type Step } from './schedule.js';
 import { Workload, type Site } from './workload.js';
 import { EDGE, type World } from './world.js';
+
+const WARM_HITS = 50;
 
 export interface RunOptions extends Pace {
   seed: string;
@@ -31,7 +33,7 @@ export async function runChaos(world: World, options: RunOptions) {
     await world.recovered();
     await Promise.all(workloads.map((workload) => workload.start()));
     // Empty caches have nothing stale to give, so the first fault waits until they are warm.
-    await sleep(1_000);
+    await Promise.all([world.main, world.neighbour].map(untilWarm));
     for (let round = 0; !signal?.aborted && (round === 0 || main.answered < operations); round++) {
       for (const step of planRound(seed, round, Object.keys(faults), options)) {
         if (signal?.aborted) break;
@@ -59,6 +61,15 @@ export async function runChaos(world: World, options: RunOptions) {
     },
     summary: summarise(world.main.history),
   };
+}
+
+/** Resolves once each target has answered many reads from its own memory. */
+function untilWarm({ readTargets, history }: Site): Promise<boolean> {
+  const hitsOn = (name: string) =>
+    history.reads.filter(
+      ({ target, level }) => target === name && level === (name === EDGE ? 'dict' : 'memory'),
+    );
+  return eventually(() => readTargets.every(({ name }) => hitsOn(name).length >= WARM_HITS));
 }
 
 async function perform({ strikes, lastsMs, calmMs }: Step, world: World, faults: Faults) {

@@ -52,15 +52,15 @@ describeWith('mariadb', 'redis')('locks', () => {
         const { status, body } = await acquire(instance.http, 'prize', { wait_ms });
         const fromMs = performance.now();
         expect([201, 409]).toContain(status);
-        await sleep(10);
+        await sleep(10); // The holder's work, or the loser's pause. Any order must pass.
         if (status !== 201) continue;
         holds.push({ fence: body.fence, fromMs, toMs: performance.now() });
         winners.add(instance);
         expect((await release(instance.http, 'prize', body.token)).status).toBe(200);
       }
     }
-    const progress = () => {
-      const goal = holds.length + 15;
+    const progress = (grants = 15) => {
+      const goal = holds.length + grants;
       return eventually(() => holds.length >= goal);
     };
     const reconnected = () =>
@@ -73,7 +73,7 @@ describeWith('mariadb', 'redis')('locks', () => {
       const [first, second] = redis.nodes;
       for (let round = 0; round < 30; round++) {
         await first.call('FLUSHALL');
-        await sleep(10);
+        await progress(1);
       }
       await first.kill();
       await progress();

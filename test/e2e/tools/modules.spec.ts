@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Get, Module, type INestApplication } from '@nestjs/common';
 import { Test } from '@nestjs/testing';
 import {
@@ -100,7 +99,8 @@ describe('withLock', () => {
     const events: number[] = [];
     const work = async ({ fence }: { fence: number }) => {
       events.push(fence);
-      await sleep(5);
+      const rival = own.locks.acquire('turns', { ttl_ms: MINUTE });
+      await expect(rival).rejects.toMatchObject({ code: 'lock_held' });
       events.push(fence);
     };
     await concurrently(10, 10, () => own.locks.withLock('turns', work, { wait_ms: 30_000 }));
