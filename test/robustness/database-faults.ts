@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { backUp, connectSql, keyPath, sql, startInstance, type Reply } from '../support/index.js';
 import type { Faults } from './faults.js';
 import type { History } from './history.js';
-import type { Node } from './world.js';
+import { HEAVY, HEAVY_ROWS, UNWRITTEN, type Node } from './world.js';
 
 const HEAVY_READERS = 60;
 
