@@ -233,7 +233,7 @@ describeWith(
       get('bodied', withBody) + get('none', withBody) + get('bodied', 'connection: close\r\n\r\n'),
     );
     await once(socket, 'close');
-    expect(text.match(/(?<=HTTP\/1.1 )\d+/g)).toEqual(['200', '404', '200']);
+    expect(text.match(/(?<=HTTP\/1.1 )\d+/g)).toEqual(['400', '400', '200']);
   });
 
   it('logged no fault of its own', () => {
