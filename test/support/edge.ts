@@ -18,7 +18,7 @@ export class Edge extends Daemon {
   constructor(
     readonly port: number,
     env: Env,
-    [file, ...args] = [EDGE_SCRIPT],
+    [file, ...args]: [string, ...string[]] = [EDGE_SCRIPT],
   ) {
     // A killed edge cannot remove its own files. Workers may run as another user.
     const TMPDIR = scratchDirectory();

@@ -35,9 +35,9 @@ export async function backUp(url: string) {
   await source.query('START TRANSACTION WITH CONSISTENT SNAPSHOT');
   const rowsOf = async (text: string) =>
     (await source.query({ sql: text, rowsAsArray: true }))[0] as string[][];
-  const statements = [];
+  const statements: string[] = [];
   for (const [table] of await rowsOf('SHOW TABLES')) {
-    const [[, create]] = await rowsOf(`SHOW CREATE TABLE ${table}`);
+    const create = String((await rowsOf(`SHOW CREATE TABLE ${table}`))[0]?.[1]);
     const rows = await rowsOf(`SELECT * FROM ${table}`);
     statements.push(`DROP TABLE IF EXISTS ${table}`, create);
     while (rows.length > 0) {

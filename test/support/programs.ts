@@ -1,7 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
-import type { jest } from '@jest/globals';
 
 // Debian keeps servers in /usr/sbin, which is not on an ordinary user's PATH.
 const directories = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
