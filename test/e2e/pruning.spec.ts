@@ -7,7 +7,7 @@ import {
   startPeers,
 } from '../support/index.js';
 
-it.each(stacks)('keeps the change log bounded on $name', async (stack) => {
+it.concurrent.each(stacks)('keeps the change log bounded on $name', async (stack) => {
   const env = await stack.create();
   const [first] = await startPeers(env);
   await first.stop();
