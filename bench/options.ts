@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 
 const USAGE = `Options:
   --sections a,b   which tables to measure
   --targets a,b    which servers to run (bench only)
+  --baseline FILE  also run this dist/src/main.js of another release, and its edge (bench only)
   --loads a,b      which loads to run (in bench:wide: the rows whose names contain one of these)
   --rounds N       measured rounds, of which the median is shown
   --seconds N      the length of a round
@@ -25,6 +27,7 @@ function parse() {
       ...timing,
       node: text,
       chart: text,
+      baseline: text,
       help: { type: 'boolean' },
     } as const;
     return parseArgs({ options }).values;
@@ -35,6 +38,9 @@ function parse() {
 
 export const options = parse();
 if (options.help) quit(USAGE, 0);
+if (options.baseline !== undefined && !existsSync(options.baseline)) {
+  quit(`--baseline takes a release's dist/src/main.js, and "${options.baseline}" does not exist`);
+}
 
 export interface Timing {
   rounds: number;

@@ -4,7 +4,15 @@ import { benchmark, residentMb } from './machine.js';
 import { compare, readAll, wrk, type Result } from './measure.js';
 import { choose, options, timingOr } from './options.js';
 import { chart, figure, printTable, ratio, type Panel } from './report.js';
-import { startEdge, startStaleRecipe, targets, type Server } from './servers.js';
+import {
+  baseline,
+  releases,
+  startEdge,
+  startSeeded,
+  startStaleRecipe,
+  targets,
+  type Server,
+} from './servers.js';
 
 const timing = timingOr({ rounds: 3, seconds: 3, 'warm-up': 3 });
 const chosenLoads = choose<Load>('loads', loads).map(([, load]) => load);
@@ -47,7 +55,7 @@ async function throughput() {
 }
 
 async function latency() {
-  const rivals = named('numinfo', 'nest-bento');
+  const rivals = named('numinfo', 'baseline', 'nest-bento');
   const rows = [];
   for (const load of chosenLoads) {
     const peak = peaks.get(load) ?? (await race(rivals, load, 0, { ...timing, rounds: 1 }));
@@ -62,9 +70,9 @@ async function latency() {
 async function memory() {
   const counters = 100_000;
   const rows = [];
-  for (const server of named('numinfo', 'nest-bento')) {
+  for (const server of named('numinfo', 'baseline', 'nest-bento')) {
     await readAll(server, counters);
-    const held = server.name === 'numinfo' ? figure(await readAll(server, counters)) : '';
+    const held = server.name === 'nest-bento' ? '' : figure(await readAll(server, counters));
     const resident = residentMb(Number(server.pids[0]));
     rows.push({
       server: server.name,
@@ -78,7 +86,7 @@ async function memory() {
 // The edge holds a lease, which writers wait for, so it runs only during its own section.
 async function edge() {
   const fronts = await Promise.all([
-    ...named('numinfo').map(startEdge),
+    ...releases.flatMap((release) => named(release.name).map((each) => startEdge(each, release))),
     ...named('go-redis').map(startStaleRecipe),
   ]);
   report('cached read through nginx', await race([...fronts, ...named('go-redis')], loads.read));
@@ -90,6 +98,7 @@ const sections = choose('sections', { throughput, latency, memory, edge });
 await benchmark(async (stores) => {
   console.log(`wrk, 64 connections, medians of ${timing.rounds} rounds of ${timing.seconds} s`);
   for (const [, start] of chosenTargets) servers.push(await start(stores));
+  if (baseline) servers.push(await startSeeded(await stores.create(), undefined, baseline));
   for (const [, section] of sections) await section();
   if (options.chart) writeFileSync(options.chart, chart(panels));
   await Promise.all(servers.map((server) => server.stop()));

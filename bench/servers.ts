@@ -39,11 +39,23 @@ async function launch(name: string, command: string[], settings: Env): Promise<S
   return { name, env, http, pids: [Number(daemon.pid)], stop: () => daemon.stop() };
 }
 
-export function startService(env: Settings) {
+/** A build of the service, by its dist/src/main.js. */
+export interface Release {
+  name: string;
+  main: string;
+}
+
+const current: Release = { name: 'numinfo', main: MAIN };
+export const baseline = options.baseline
+  ? { name: 'baseline', main: resolve(options.baseline) }
+  : undefined;
+export const releases = baseline ? [current, baseline] : [current];
+
+export function startService(env: Settings, { name, main } = current) {
   const flags = options.node
     ? [`--diagnostic-dir=${process.cwd()}`, ...options.node.split(' ')]
     : [];
-  return launch('numinfo', [process.execPath, ...flags, MAIN], env);
+  return launch(name, [process.execPath, ...flags, main], env);
 }
 
 export async function invalidate({ http }: Server) {
@@ -52,8 +64,8 @@ export async function invalidate({ http }: Server) {
 }
 
 /** The service with the same rows as the peers have. */
-export async function startSeeded(env: Settings, counters = 100_000) {
-  const server = await startService(env);
+export async function startSeeded(env: Settings, counters = 100_000, release = current) {
+  const server = await startService(env, release);
   await insert(env.DATABASE_URL, 1, counters);
   await invalidate(server);
   return server;
@@ -100,8 +112,9 @@ async function startFront(name: string, script: string, upstream: Server, env: E
   return { ...front, pids: [...front.pids, ...upstream.pids] };
 }
 
-export const startEdge = (upstream: Server) =>
-  startFront('numinfo edge', resolve('deploy/edge/start.sh'), upstream, {
+/** The edge that was released with the upstream. */
+export const startEdge = (upstream: Server, { name, main }: Release) =>
+  startFront(`${name} edge`, resolve(main, '../../../deploy/edge/start.sh'), upstream, {
     WORKERS: '1',
     REDIS_URL: upstream.env.REDIS_URL,
   });
