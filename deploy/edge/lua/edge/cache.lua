@@ -7,6 +7,7 @@ local history = require('edge.history')
 local lease = require('edge.lease')
 local origin = require('edge.origin')
 local redis_level = require('edge.redis_level')
+local request_headers = require('edge.request_headers')
 local shared = require('edge.shared')
 local watch = require('edge.watch')
 
@@ -85,9 +86,10 @@ local function miss(key, reason)
 end
 
 local function serve()
-  local method = ngx.req.get_method()
-  if method ~= 'GET' and method ~= 'HEAD' or conditions.are_set() then return ngx.exec('@proxy') end
-  local key = caller.cache_key()
+  local method, headers = ngx.req.get_method(), request_headers.read()
+  local is_plain_read = (method == 'GET' or method == 'HEAD') and not conditions.are_set(headers)
+  if not is_plain_read then return ngx.exec('@proxy') end
+  local key = caller.cache_key(headers)
   local packed, fresh = look_up(key)
   if fresh then return entry.send(packed, 'numinfo-edge; hit; detail=dict') end
   if watch.is_asked() then return ngx.exec('@proxy') end

@@ -1,18 +1,19 @@
 -- The edge has no rules of access. It files an answer under all that the service judges a caller
 -- by, so a hit goes only to a caller whom the service has given this very URL.
+local request_headers = require('edge.request_headers')
 local forced_host = require('edge.settings').forced_host
 
 -- As in src/access/sender.ts.
 local FORWARDING = {
-  'http_forwarded',
-  'http_via',
-  'http_x_forwarded_for',
-  'http_x_forwarded_host',
-  'http_x_forwarded_proto',
-  'http_x_real_ip',
-  'http_x_client_ip',
-  'http_true_client_ip',
-  'http_cf_connecting_ip',
+  'forwarded',
+  'via',
+  'x-forwarded-for',
+  'x-forwarded-host',
+  'x-forwarded-proto',
+  'x-real-ip',
+  'x-client-ip',
+  'true-client-ip',
+  'cf-connecting-ip',
 }
 
 local caller = {}
@@ -23,18 +24,13 @@ function caller.host()
 end
 
 -- Only a direct client of an edge on loopback is local.
-local function is_remote()
-  if forced_host then return true end
-  local var = ngx.var
-  for index = 1, #FORWARDING do
-    if var[FORWARDING[index]] then return true end
-  end
-  return false
+local function is_remote(headers)
+  return forced_host or request_headers.any(headers, FORWARDING)
 end
 
 -- A service without keys refuses what is forwarded, so a local client is passed on without it.
 function caller.forwarded_for()
-  if not is_remote() then return nil end
+  if not is_remote(request_headers.read()) then return nil end
   -- Lua cannot read $proxy_add_x_forwarded_for.
   local hops, peer = ngx.var.http_x_forwarded_for, ngx.var.remote_addr
   return hops and hops .. ', ' .. peer or peer
@@ -47,11 +43,14 @@ local function name_of(host)
 end
 
 -- Each part starts with a line break, which no header holds. An API key is kept only as a hash.
-function caller.cache_key()
+function caller.cache_key(headers)
   local var, host = ngx.var, caller.host()
-  local page, site, secret = var.http_origin, var.http_sec_fetch_site, var.http_authorization
+  -- A variable is one string even where its header is repeated.
+  local page = headers.origin and var.http_origin
+  local site = headers['sec-fetch-site'] and var.http_sec_fetch_site
+  local secret = headers.authorization and var.http_authorization
   local key = var.request_uri .. '\n' .. (page and host .. '\no' .. page or name_of(host))
-  if is_remote() then key = key .. '\nr' end
+  if is_remote(headers) then key = key .. '\nr' end
   if site then key = key .. '\ns' .. site .. '\n' .. (var.http_sec_fetch_mode or '') end
   return secret and key .. '\na' .. ngx.sha1_bin(secret) or key
 end

@@ -5,6 +5,7 @@ local caller = require('edge.caller')
 local conditions = require('edge.conditions')
 local peers = require('edge.peers')
 local problem = require('edge.problem')
+local request_headers = require('edge.request_headers')
 local slots = require('edge.slots')
 local watch = require('edge.watch')
 
@@ -35,8 +36,8 @@ local function kind_of_request()
   if body.is_large() then return 'large bodies' end
   if not is_read() then return is_counter_write() and 'writes of counters' or 'other writes' end
   -- Any other GET comes here for a condition, or because its answer is streamed.
-  local is_stream = ngx.req.get_method() == 'GET' and not conditions.are_set() or watch.is_asked()
-  return is_stream and 'streams' or 'reads'
+  local is_plain = ngx.req.get_method() == 'GET' and not conditions.are_set(request_headers.read())
+  return (is_plain or watch.is_asked()) and 'streams' or 'reads'
 end
 
 function proxy.failed()
