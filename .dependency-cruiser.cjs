@@ -1,53 +1,69 @@
 /** From the top down. A folder may import from any lower layer. */
-const layers = [
+const service = [
   ['cli'],
-  ['num-info', 'locks', 'limits', 'tallies', 'edge', 'health', 'grpc'],
-  ['entities'],
-  ['cache'],
-  ['http', 'changes', 'idempotency'],
-  ['database', 'redis'],
-  ['access', 'metrics', 'logging'],
+  ['operations'],
+  ['num-info', 'locks', 'tallies'],
+  ['grpc', 'edge', 'cached-routes'],
+  ['rate-limits'],
+  ['http', 'idempotency', 'database'],
+  ['access', 'telemetry'],
   ['config', 'common'],
 ];
+const cache = [['entities'], ['levels'], ['change-log'], ['database', 'redis'], ['common']];
 
-/** The only imports within a layer. */
-const sideways = {
-  'num-info': ['grpc', 'limits'],
-  grpc: ['limits'],
-  health: ['num-info', 'grpc'],
-  config: ['common'],
-};
-
-const anyOf = (folders) => `^src/(${folders.join('|')})/`;
-
-const oneWay = layers.flatMap((layer, depth) =>
-  layer.map((folder) => ({
-    name: `${folder}-imports-downward`,
-    from: { path: `^src/${folder}/` },
-    to: {
-      // The files at the root of src are in the top layer, with cli.
-      path: depth === 0 ? '^src/.+/' : '^src/',
-      pathNot: anyOf([folder, ...(sideways[folder] ?? []), ...layers.slice(depth + 1).flat()]),
+function layered(root, layers) {
+  const anyOf = (folders) => `^${root}/(${folders.join('|')})/`;
+  const downward = layers.flatMap((layer, depth) =>
+    layer.map((folder) => ({
+      name: `${folder}-imports-downward`,
+      from: { path: `^${root}/${folder}/` },
+      to: {
+        // `cli` starts the files at the root, which are above all other folders.
+        path: folder === 'cli' ? `^${root}/.+/` : `^${root}/`,
+        pathNot: anyOf([folder, ...layers.slice(depth + 1).flat()]),
+      },
+    })),
+  );
+  return [
+    ...downward,
+    {
+      name: 'every-folder-has-a-layer',
+      from: { path: `^${root}/.+/`, pathNot: anyOf(layers.flat()) },
+      to: {},
     },
-  })),
-);
+    {
+      name: 'enter-folders-by-index',
+      from: { path: `^(${root}/[^/]+/|${root}/[^/]+$|examples/)`, pathNot: '^src/main\\.ts$' },
+      to: { path: `^${root}/[^/]+/`, pathNot: [`^${root}/[^/]+/index\\.ts$`, '^$1'] },
+    },
+  ];
+}
 
 const rules = [
-  ...oneWay,
+  ...layered('src', service),
+  ...layered('libs/cache/src', cache),
   { name: 'no-cycles', from: {}, to: { circular: true } },
   {
-    name: 'every-folder-has-a-layer',
-    from: { path: '^src/.+/', pathNot: anyOf(layers.flat()) },
-    to: {},
+    name: 'the-cache-knows-nothing-of-its-host',
+    from: { path: '^libs/' },
+    to: { path: '^src/|fastify|grpc|swagger|class-validator|dotenv' },
   },
   {
-    name: 'enter-folders-by-index',
-    from: { path: '^(src/[^/]+/|src/[^/]+$|examples/)' },
-    to: { path: '^src/[^/]+/', pathNot: ['^src/[^/]+/index\\.ts$', '^$1'] },
+    name: 'enter-the-cache-by-its-index',
+    from: { path: '^src/' },
+    to: { path: '^libs/', pathNot: '^libs/cache/src/index\\.ts$' },
+  },
+  {
+    name: 'private-parts-in-one-file',
+    from: { path: '^(src|libs)/', pathNot: '-internals\\.ts$|/typeorm/data-source\\.ts$' },
+    to: {
+      path: 'node_modules/(@nestjs/(common|core|platform-fastify)|typeorm|ioredis|mysql2)/',
+      pathNot: '/index\\.(m?js|d\\.ts)$',
+    },
   },
   {
     name: 'no-dev-dependencies',
-    from: { path: '^src/' },
+    from: { path: '^(src|libs)/' },
     to: { dependencyTypes: ['npm-dev'], dependencyTypesNot: ['type-only'], pathNot: '/@types/' },
   },
 ];
@@ -61,7 +77,7 @@ module.exports = {
     tsConfig: { fileName: 'tsconfig.json' },
     enhancedResolveOptions: {
       exportsFields: ['exports'],
-      conditionNames: ['import', 'node', 'default'],
+      conditionNames: ['source', 'import', 'node', 'default'],
     },
   },
 };

@@ -8,7 +8,7 @@ export default defineConfig(
   ts.configs.recommended,
   { files: ['**/*.cjs'], languageOptions: { sourceType: 'commonjs' } },
   {
-    files: ['{src,examples,bench}/**/*.ts', 'ormconfig.ts'],
+    files: ['{src,libs,examples,bench}/**/*.ts', 'ormconfig.ts'],
     ignores: ['**/*.spec.ts'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: {

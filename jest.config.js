@@ -13,7 +13,10 @@ const common = {
   testEnvironment: '<rootDir>/test/support/jest/environment.js',
   setupFiles: ['reflect-metadata'],
   extensionsToTreatAsEsm: ['.ts'],
-  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+  moduleNameMapper: {
+    '^#cache$': '<rootDir>/libs/cache/src/index.ts',
+    '^(\\.{1,2}/.*)\\.js$': '$1',
+  },
   modulePathIgnorePatterns: ['<rootDir>/dist/', '<rootDir>/bench/peers/'],
   transform: {
     '\\.ts$': ['@swc/jest', typescript],
@@ -26,11 +29,12 @@ export default {
   testTimeout: 120_000,
   // Most suites wait on other processes, so two workers pay off even on two cores.
   maxWorkers: 2,
+ testSequencer: './test/support/jest/sequencer.js',
   projects: [
     {
       ...common,
       displayName: 'unit',
-      testMatch: ['<rootDir>/{src,bench,test/support}/**/*.spec.ts'],
+      testMatch: ['<rootDir>/{src,libs,bench,test/support}/**/*.spec.ts'],
     },
     {
       ...common,

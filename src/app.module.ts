@@ -1,19 +1,13 @@
-import { Module, type DynamicModule, type ModuleMetadata } from '@nestjs/common';
+import { Logger, Module, type DynamicModule, type ModuleMetadata } from '@nestjs/common';
 import { EventEmitterModule } from '@nestjs/event-emitter';
-import { AccessModule } from './access/index.js';
-import { CacheModule } from './cache/index.js';
-import { ChangesModule } from './changes/index.js';
-import { ConfigModule, Settings } from './config/index.js';
-import { DatabaseModule } from './database/index.js';
-import { EdgeModule } from './edge/index.js';
-import { EntityCacheModule } from './entities/index.js';
-import { HealthModule } from './health/index.js';
-import { HttpModule } from './http/index.js';
-import { IdempotencyModule } from './idempotency/index.js';
-import { LimitsModule } from './limits/index.js';
+import { FreshCacheModule } from '#cache';
+import { CachedRoutesModule } from './cached-routes/index.js';
+import { databaseName, redisName, Settings } from './config/index.js';
+import { migrate } from './database/index.js';
 import { LocksModule } from './locks/index.js';
-import { NumInfoModule } from './num-info/index.js';
-import { RedisModule } from './redis/index.js';
+import { CACHE_FORMAT, NumInfoModule } from './num-info/index.js';
+import { OperationsModule } from './operations/index.js';
+import { RateLimitsModule } from './rate-limits/index.js';
 import { TalliesModule } from './tallies/index.js';
 
 export interface AppOptions {
@@ -23,30 +17,38 @@ export interface AppOptions {
   imports?: ModuleMetadata['imports'];
 }
 
+/** Their services can be injected anywhere in the application. */
+const FEATURES = [NumInfoModule, LocksModule, RateLimitsModule, TalliesModule];
+
 @Module({})
 export class AppModule {
+  constructor({ database, redis }: Settings) {
+    const shared = redis ? `Redis at ${redisName(redis)}` : 'no Redis';
+    new Logger('Settings').log(`Using the database ${databaseName(database)}, and ${shared}`);
+  }
+
   static forRoot({ settings = new Settings(), imports = [] }: AppOptions = {}): DynamicModule {
     return {
       module: AppModule,
+      global: true,
       imports: [
-        ConfigModule.forRoot(settings),
         EventEmitterModule.forRoot(),
-        DatabaseModule,
-        RedisModule,
-        ChangesModule,
-        IdempotencyModule,
-        AccessModule,
-        HttpModule,
-        CacheModule,
-        EntityCacheModule,
-        NumInfoModule,
-        LocksModule,
-        LimitsModule,
-        TalliesModule,
-        EdgeModule,
-        HealthModule,
+        FreshCacheModule.forRoot({
+          database: settings.database,
+          redis: settings.redis,
+          ttlMs: settings.cacheTtlMs,
+          memoryBytes: settings.cacheMemoryBytes,
+          format: CACHE_FORMAT,
+          tables: ['num_info'],
+          migrate: (modules) => migrate(settings.database, modules),
+        }),
+        CachedRoutesModule,
+        ...FEATURES,
+        OperationsModule,
         ...imports,
       ],
+      providers: [{ provide: Settings, useValue: settings }],
+      exports: [Settings, ...FEATURES],
     };
   }
 }

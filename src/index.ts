@@ -1,17 +1,26 @@
+export { EntitiesModule, EntityCache, Problem, type CacheOptions, type ProblemCode } from '#cache';
 export { NoApiKey, RequireScope } from './access/index.js';
 export { AppModule, type AppOptions } from './app.module.js';
-export { Problem, type ProblemCode } from './common/index.js';
+export { Cached, type CachedOptions } from './cached-routes/index.js';
 export { Settings } from './config/index.js';
-export {
-  Cached,
-  EntitiesModule,
-  EntityCache,
-  type CachedOptions,
-  type CacheOptions,
-} from './entities/index.js';
 export { NumInfoAdapter } from './http/index.js';
-export { Allowance, LimitsService, RateLimit, type RateLimitOptions } from './limits/index.js';
 export { Grant, LocksService, type HeldLock } from './locks/index.js';
-export * from './num-info/index.js';
+export {
+  CountersChanged,
+  CountersChanging,
+  NumInfo,
+  NumInfoModule,
+  NumInfoService,
+  versionOf,
+  type Counter,
+  type CounterChange,
+  type CounterItems,
+  type CounterPage,
+  type CounterRank,
+  type CountersDeleted,
+  type CounterSum,
+  type WriteOptions,
+} from './num-info/index.js';
+export { Allowance, LimitsService, RateLimit, type RateLimitOptions } from './rate-limits/index.js';
 export { serve } from './serve.js';
 export { TalliesService, Tally, TallyResult } from './tallies/index.js';

@@ -1,13 +1,49 @@
-import { Logger } from '@nestjs/common';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Logger, type INestApplication } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import { messageOf, StartError, withDeadline } from '#cache';
 import { AppModule, type AppOptions } from './app.module.js';
-import { messageOf } from './common/index.js';
-import { Settings, StartError } from './config/index.js';
+import { Settings } from './config/index.js';
 import { serveGrpc } from './grpc/index.js';
 import { NumInfoAdapter, serveSwagger } from './http/index.js';
-import { PinoLogger } from './logging/index.js';
-import { Shutdown } from './shutdown.js';
+import { Readiness } from './operations/index.js';
+import { PinoLogger } from './telemetry/index.js';
+
+/** Longer than any request may take, with time to close what it used. */
+const STOP_DEADLINE_MS = 15_000;
+
+const logger = new Logger('NumInfo');
+
+/**
+ * Ends the process with code 0 at SIGTERM or SIGINT. Nest's own hooks would raise the signal
+ * again, which PID 1 ignores and a supervisor reads as a failure.
+ */
+class Shutdown {
+  /** Until it is set nothing is being served, so there is nothing to wait for. */
+  app?: INestApplication;
+
+  private stopped?: Promise<never>;
+
+  constructor(private readonly delayMs: number) {
+    // Ctrl-C under npm arrives twice, so a repeat must not cut the drain short.
+    for (const signal of ['SIGTERM', 'SIGINT']) {
+      process.on(signal, () => void (this.stopped ??= this.stop(signal)));
+    }
+  }
+
+  private async stop(signal: string): Promise<never> {
+    if (!this.app) process.exit(0);
+    logger.log(`Stopping on ${signal}`);
+    this.app.get(Readiness).stopping = true;
+    await sleep(this.delayMs);
+    await withDeadline(this.app.close(), STOP_DEADLINE_MS, () => new Error('out of time')).then(
+      () => logger.log('Stopped'),
+      (error: unknown) => logger.warn('Stopped before all was closed', error),
+    );
+    process.exit(0);
+  }
+}
 
 /** Node's 511 would overflow in a burst of connections, whose clients then wait a second. */
 const ACCEPT_BACKLOG = 4096;
@@ -18,7 +54,7 @@ export async function serve(options: AppOptions = {}): Promise<NestFastifyApplic
   const shutdown = new Shutdown(settings.shutdownDelayMs);
   const app = await NestFactory.create<NestFastifyApplication>(
     AppModule.forRoot({ ...options, settings }),
-    new NumInfoAdapter(),
+    new NumInfoAdapter({ fastPath: true }),
     { abortOnError: false, logger: new PinoLogger(settings.logLevel) },
   );
   serveSwagger(app);

@@ -1,9 +1,35 @@
 import { hash, timingSafeEqual } from 'node:crypto';
-import { Injectable } from '@nestjs/common';
-import { Problem } from '../common/index.js';
+import { Injectable, Module } from '@nestjs/common';
+import { Problem } from '#cache';
 import { isLoopback, SCOPES, Settings, type Scope } from '../config/index.js';
-import { Guest } from './guest.js';
 import { signOfRemote, type Credentials, type Sender } from './sender.js';
+
+/** What anyone may do on one kind of route: read, or increment, under the public prefixes. */
+export class Guest {
+  constructor(
+    private readonly prefixes: readonly string[],
+    /** `unauthorized` where sending a key would help. */
+    private readonly code: 'unauthorized' | 'forbidden',
+    /** How long browsers and CDNs may keep an answer. */
+    readonly maxAgeSeconds = 0,
+  ) {}
+
+  /** Takes a key, or a prefix that stands for every key under it. */
+  covers(key: string): boolean {
+    return this.prefixes.some((prefix) => key.startsWith(prefix));
+  }
+
+  /** The refusal is the same whatever is asked for, so it tells nothing of what exists. */
+  confine(keys: readonly string[]): void {
+    if (!keys.every((key) => this.covers(key))) {
+      throw this.refusal('This reaches outside the public prefixes');
+    }
+  }
+
+  refusal(reason: string): Problem {
+    return new Problem(this.code, `${reason}, so it needs an API key that allows it.`);
+  }
+}
 
 export interface Caller {
   /** Names the API key without revealing it. Absent when no key was needed. */
@@ -111,3 +137,6 @@ export class Access {
 /** An `<img>` sends no Origin, yet the size of a badge would tell its page about the counter. */
 const isEmbedded = (credentials: Credentials) =>
   credentials['sec-fetch-site'] === 'cross-site' && credentials['sec-fetch-mode'] === 'no-cors';
+
+@Module({ providers: [Access], exports: [Access] })
+export class AccessModule {}

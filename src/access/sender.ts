@@ -13,7 +13,7 @@ export const FORWARDING_HEADERS = [
 
 type Forwarding = Partial<Record<(typeof FORWARDING_HEADERS)[number], string | string[]>>;
 
-/** Request headers, or their counterparts in another transport. */
+/** Headers, or their gRPC counterparts. deploy/edge/lua/edge/caller.lua must file answers by each. */
 export interface Credentials extends Forwarding {
   authorization?: string;
   host?: string;

@@ -22,7 +22,7 @@ export async function main(args: string[]): Promise<void> {
       console.error(`numinfo: ${error.message}. See numinfo --help.`);
       process.exit(2);
     }
-    const { StartError } = await import('../config/index.js');
+    const { StartError } = await import('#cache');
     console.error(error instanceof StartError ? `numinfo: ${error.message}` : error);
     process.exit(1);
   }

@@ -1,15 +1,15 @@
+import { IsOptional } from 'class-validator';
 import fc from 'fast-check';
-import { Batcher } from './batcher.js';
 import { parseJson, toJson } from './json.js';
-import { identifier, int64, listOf } from './rules.js';
+import { IsIdentifier, IsInt64, IsList } from './rules.js';
 import { Field, validated } from './validation.js';
 
 const seeded = { seed: 1 };
 const anyInt64 = fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n);
 
 class Sample {
-  @Field(int64, { description: '' }) n = 0n;
-  @Field(listOf(identifier, 2), { description: '', optional: true }) keys?: string[];
+  @Field('') @IsInt64() n = 0n;
+  @Field('') @IsOptional() @IsList(2) @IsIdentifier({ each: true }) keys?: string[];
 }
 
 const read = (json) => validated(Sample, parseJson(json));
@@ -61,39 +61,5 @@ describe('64-bit input', () => {
     ['{"keys":["a","b","c"]}', /^keys must be a list of 1 to 2/],
   ])('names the field at fault in %s', (json, message) => {
     expect(() => read(json)).toThrow(message);
-  });
-});
-
-describe('Batcher', () => {
-  it('never answers from a job that began before the question', async () => {
-    const jobs = [];
-    const started = () => new Promise((resolve) => setImmediate(() => setImmediate(resolve)));
-    const batcher = new Batcher((items) => new Promise((end) => jobs.push({ items, end })));
-
-    const first = batcher.ask('a');
-    await started();
-    const later = [batcher.ask('b'), batcher.ask('c')];
-    await started();
-    expect(jobs.map((job) => job.items)).toEqual([['a']]);
-
-    jobs[0].end(Promise.reject(new Error('lost')));
-    await expect(first).rejects.toThrow('lost');
-    await started();
-    jobs[1].end('second');
-    expect(jobs[1].items).toEqual(['b', 'c']);
-    expect(await Promise.all(later)).toEqual(['second', 'second']);
-  });
-
-  it('keeps each question whole and each job within its size', async () => {
-    const questions = fc.array(fc.array(fc.nat(), { minLength: 1, maxLength: 5 }));
-    await fc.assert(
-      fc.asyncProperty(questions, async (asked) => {
-        const batcher = new Batcher(async (items) => items, 5);
-        const answers = await Promise.all(asked.map((items) => batcher.ask(...items)));
-        expect([...new Set(answers)].flat()).toEqual(asked.flat());
-        expect(answers.filter((items) => items.length > 5)).toEqual([]);
-      }),
-      seeded,
-    );
   });
 });

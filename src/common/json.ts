@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { isInteger, isSafeNumber, LosslessNumber, parse, stringify } from 'lossless-json';
 
 const MAX_BIGINT_DIGITS = 40;
@@ -28,9 +27,4 @@ export function toQuotedJson(value: unknown): string {
   return JSON.stringify(value, (_, member: unknown) =>
     typeof member === 'bigint' ? member.toString() : member,
   );
-}
-
-/** A 120-bit name for a text. */
-export function digest(text: string | Buffer): string {
-  return hash('sha256', text, 'base64url').slice(0, 20);
 }

@@ -1,23 +1,7 @@
-import { ApiProperty, type ApiPropertyOptions } from '@nestjs/swagger';
-import { ValidateBy, validateSync } from 'class-validator';
-import { invalid } from './problem.js';
-
-/** One kind of field: how it is read, checked, explained in errors and shown in Swagger. */
-export interface Rule {
-  /** Completes the sentence "<field> must be ...". */
-  expects: string;
-  accepts(value: unknown): boolean;
-  /** Turns other spellings of a good value into the one that `accepts` knows. */
-  coerce?(value: unknown, path: string): unknown;
-  schema: ApiPropertyOptions;
-}
-
-export interface FieldOptions {
-  description: string;
-  example?: unknown;
-  /** A field with an initial value in its class is optional too, and has that default. */
-  optional?: boolean;
-}
+import { ApiProperty, getSchemaPath, type ApiPropertyOptions } from '@nestjs/swagger';
+import { getMetadataStorage, validateSync, type ValidationOptions } from 'class-validator';
+import { invalid } from '#cache';
+import { checked, constraintOf, oneOf, ruleOf, type Rule } from './rules.js';
 
 /** What a caller may pass for a DTO: a 64-bit field also takes a number or a decimal string. */
 export type Input<Dto> = { [Field in keyof Dto]?: Loose<Dto[Field]> };
@@ -35,15 +19,22 @@ type Rules = Map<string, Rule & { required: boolean }>;
 const RULES = Symbol('rules');
 const rulesOf = (dto: object) => Reflect.getMetadata(RULES, dto) as Rules | undefined;
 
-export function Field(rule: Rule, { description, example, optional }: FieldOptions) {
+/**
+ * Describes a field for Swagger, and gives it the coercion and the wording of errors that go with
+ * its class-validator constraints. Write it first. A field with an initial value has that default.
+ */
+export function Field(description: string, example?: unknown) {
   return (prototype: object, name: string): void => {
     const Dto = prototype.constructor as DtoClass<Record<string, unknown>>;
     const initial = new Dto()[name];
-    const required = !optional && initial === undefined;
-    const validate = (value: unknown) => (value === undefined ? !required : rule.accepts(value));
-
+    const constraints = getMetadataStorage()
+      .getTargetValidationMetadatas(Dto, '', false, false)
+      .filter(({ propertyName }) => propertyName === name);
+    const rule = ruleOf(constraints);
+    const required =
+      initial === undefined && !constraints.some((each) => each.name === 'isOptional');
     Reflect.defineMetadata(RULES, new Map(rulesOf(Dto)).set(name, { ...rule, required }), Dto);
-    ValidateBy({ name: 'field', validator: { validate } })(prototype, name);
+
     ApiProperty({
       ...rule.schema,
       description,
@@ -65,11 +56,13 @@ export function validated<Dto extends object>(Dto: DtoClass<Dto>, input: unknown
     throw invalid(path(name.slice(0, 100)), `is not known here (known: ${known})`);
   }
 
-  // Filled in the order of the class, so equal requests serialise equally.
   const dto = new Dto();
   for (const [name, rule] of rules) {
     const value = given[name];
     if (value === undefined) continue;
+    // @IsOptional would let it through.
+    if (value === null)
+      throw invalid(path(name), complaintAbout(value, rule.expects, rule.required));
     Reflect.set(dto, name, rule.coerce ? rule.coerce(value, path(name)) : value);
   }
   const [error] = validateSync(dto, { forbidUnknownValues: false });
@@ -92,9 +85,16 @@ export function fieldsOf(input: unknown, at: string): Record<string, unknown> {
   return input as Record<string, unknown>;
 }
 
-/** Checks a value that stands alone, such as a part of the path. */
-export function checked(rule: Rule, name: string, value: unknown): unknown {
-  const clean = rule.coerce ? rule.coerce(value, name) : value;
-  if (!rule.accepts(clean)) throw invalid(name, `must be ${rule.expects}`);
-  return clean;
+/** An object whose `op` says which DTO it is. Swagger needs those DTOs as extra models. */
+export function IsOperation(dtos: Record<string, DtoClass>, options?: ValidationOptions) {
+  const op = oneOf(Object.keys(dtos));
+  return constraintOf('isOperation', {
+    expects: 'an operation',
+    coerce(value, path) {
+      const Dto = dtos[checked(op, `${path}.op`, fieldsOf(value, path).op) as string];
+      return Dto && validated(Dto, value, path);
+    },
+    accepts: (value) => Object.values(dtos).some((Dto) => value instanceof Dto),
+    schema: { oneOf: Object.values(dtos).map((Dto) => ({ $ref: getSchemaPath(Dto) })) },
+  })(options);
 }

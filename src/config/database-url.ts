@@ -1,27 +1,7 @@
 import { resolve } from 'node:path';
+import type { DatabaseLocation, MysqlLocation } from '#cache';
 import { isLoopback } from './parsers.js';
-import {
-  addressOf,
-  addressText,
-  decoded,
-  Parameters,
-  type Address,
-  type Tls,
-} from './url-parts.js';
-
-export interface MysqlLocation extends Address {
-  engine: 'mysql';
-  /** A Unix socket, which is used in place of the address. */
-  socketPath?: string;
-  user: string;
-  password: string;
-  database: string;
-  tls?: Tls & { verifyIdentity: boolean };
-  /** Without TLS, MySQL 8 takes a password only under its RSA key, which an impostor could swap. */
-  allowPublicKeyRetrieval: boolean;
-}
-
-export type DatabaseLocation = MysqlLocation | { engine: 'sqlite'; file: string };
+import { addressOf, addressText, decoded, Parameters } from './url-parts.js';
 
 /** With the names of other languages' drivers, which providers put in their URLs. */
 const SCHEME = /^(?:jdbc:)?(?:mysql2?|mariadb)(?:\+(?!srv)\w+)?:/i;

@@ -1,24 +1,5 @@
-import {
-  addressOf,
-  addressText,
-  decoded,
-  Parameters,
-  type Address,
-  type Tls,
-} from './url-parts.js';
-
-export interface RedisLocation {
-  topology: 'standalone' | 'sentinel' | 'cluster';
-  nodes: [Address, ...Address[]];
-  /** A Unix socket, which is used in place of the node. */
-  path?: string;
-  username?: string;
-  password?: string;
-  db: number;
-  master?: string;
-  sentinelPassword?: string;
-  tls?: Tls;
-}
+import type { RedisLocation } from '#cache';
+import { addressOf, addressText, decoded, Parameters } from './url-parts.js';
 
 const NETWORK_FORM =
   /^(?:redis|valkey)(s?)(?:\+(sentinel|cluster))?:\/\/([^/?#]*@)?([^/?#@]+)(\/[^?#@]*)?(\?[^#]*)?$/;

@@ -1,20 +1,10 @@
-import { messageOf } from '../common/index.js';
-import { databaseUrl, type DatabaseLocation } from './database-url.js';
-import { environment, type Lookup } from './environment.js';
-import { meantValue } from './leftovers.js';
-import { rate, trustedProxies, type Rate, type TrustProxy } from './limits.js';
-import {
-  apiKeys,
-  choice,
-  hostName,
-  isLoopback,
-  keyPrefixes,
-  origins,
-  wholeNumber,
-  type ApiKey,
-} from './parsers.js';
-import { redisUrl, type RedisLocation } from './redis-url.js';
-import { StartError } from './start-error.js';
+import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
+import { messageOf, StartError, type DatabaseLocation, type RedisLocation } from '#cache';
+import { databaseUrl } from './database-url.js';
+import { environment, meantValue, type Lookup } from './environment.js';
+import * as parse from './parsers.js';
+import { redisUrl } from './redis-url.js';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -37,12 +27,12 @@ export class Settings {
   readonly cacheTtlMs: number;
   readonly cacheMemoryBytes: number;
   readonly idempotencyTtlMs: number;
-  readonly apiKeys: ApiKey[];
-  readonly rateLimit?: Rate;
-  readonly trustProxy?: TrustProxy;
+  readonly apiKeys: parse.ApiKey[];
+  readonly rateLimit?: parse.Rate;
+  readonly trustProxy?: parse.TrustProxy;
   readonly publicReadPrefixes: string[];
   readonly publicIncrementPrefixes: string[];
-  readonly publicIncrementLimit: Rate;
+  readonly publicIncrementLimit: parse.Rate;
   readonly publicMaxAgeSeconds: number;
   readonly corsOrigins: string[];
   readonly shutdownDelayMs: number;
@@ -62,9 +52,10 @@ export class Settings {
         throw new StartError(`${name} ${messageOf(error)}`);
       }
     };
+    const { keyPrefixes, wholeNumber } = parse;
     const seconds = wholeNumber(1, YEAR_SECONDS);
 
-    this.host = read('HOST', hostName) ?? '127.0.0.1';
+    this.host = read('HOST', parse.hostName) ?? '127.0.0.1';
     this.port = read('PORT', wholeNumber(0, 65_535)) ?? 9888;
     this.grpcPort = read('GRPC_PORT', wholeNumber(1, 65_535));
     this.database = read('DATABASE_URL', databaseUrl) ?? databaseUrl('sqlite:./data/numinfo.db');
@@ -72,21 +63,27 @@ export class Settings {
     this.cacheTtlMs = (read('CACHE_TTL_SECONDS', seconds) ?? 300) * 1000;
     this.cacheMemoryBytes = (read('CACHE_MEMORY_MB', wholeNumber(1, 65_536)) ?? 96) * 2 ** 20;
     this.idempotencyTtlMs = (read('IDEMPOTENCY_TTL_SECONDS', seconds) ?? 86_400) * 1000;
-    this.apiKeys = read('API_KEYS', apiKeys) ?? [];
-    this.rateLimit = read('RATE_LIMIT', rate);
-    this.trustProxy = read('TRUST_PROXY', trustedProxies);
+    this.apiKeys = read('API_KEYS', parse.apiKeys) ?? [];
+    this.rateLimit = read('RATE_LIMIT', parse.rate);
+    this.trustProxy = read('TRUST_PROXY', parse.trustedProxies);
     this.publicReadPrefixes = read('PUBLIC_READ_PREFIXES', keyPrefixes) ?? [];
     this.publicIncrementPrefixes = read('PUBLIC_INCREMENT_PREFIXES', keyPrefixes) ?? [];
-    this.publicIncrementLimit = read('PUBLIC_INCREMENT_LIMIT', rate) ?? rate('60/60s');
+    this.publicIncrementLimit = read('PUBLIC_INCREMENT_LIMIT', parse.rate) ?? parse.rate('60/60s');
     this.publicMaxAgeSeconds = read('PUBLIC_MAX_AGE_SECONDS', wholeNumber(0, YEAR_SECONDS)) ?? 0;
-    this.corsOrigins = read('CORS_ORIGINS', origins) ?? [];
+    this.corsOrigins = read('CORS_ORIGINS', parse.origins) ?? [];
     this.shutdownDelayMs = (read('SHUTDOWN_DELAY_SECONDS', wholeNumber(0, 300)) ?? 0) * 1000;
-    this.logLevel = read('LOG_LEVEL', choice(LOG_LEVELS)) ?? 'info';
+    this.logLevel = read('LOG_LEVEL', parse.choice(LOG_LEVELS)) ?? 'info';
 
-    if (!isLoopback(this.host) && this.apiKeys.length === 0) {
+    if (!parse.isLoopback(this.host) && this.apiKeys.length === 0) {
       throw new StartError(
         'HOST is not a loopback address, so API_KEYS must be set, such as API_KEYS=admin:<a long random secret>',
       );
     }
   }
 }
+
+// A package can name itself, which finds its root from the source, the build and an install alike.
+const require = createRequire(import.meta.url);
+
+export const PACKAGE_ROOT = dirname(require.resolve('numinfo/package.json'));
+export const VERSION = (require('numinfo/package.json') as { version: string }).version;

@@ -1,13 +1,5 @@
 import { readFileSync } from 'node:fs';
-
-export interface Address {
-  host: string;
-  port: number;
-}
-
-export interface Tls {
-  ca?: string;
-}
+import type { Address, Tls } from '#cache';
 
 export const addressOf = (url: URL, port: number): Address => ({
   host: url.hostname.replace(/^\[|\]$/g, ''),

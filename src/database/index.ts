@@ -1,14 +1,3 @@
-export * from './at-start.js';
-export * from './connections.js';
-export { modulesOptions, READS } from './data-sources.js';
-export * from './database.js';
-export * from './database.module.js';
-export type { Dialect } from './dialect.js';
-export * from './expiry.js';
-export type * from './identity.js';
 export * from './migrate.js';
-export { EXACT_TEXT, OWN_TABLE } from './migrations/index.js';
-export { ALLOW_IDLING, isReadOnlyRefusal, LIMIT_IDLING } from './mysql.js';
-export * from './sql.js';
-export * from './sqlite-handle.js';
-export * from './sqlite.js';
+export * from './migrations.js';
+export * from './runner.js';

@@ -1,11 +1,16 @@
+import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DataSource, MigrationExecutor, type MigrationInterface, type QueryRunner } from 'typeorm';
-import { messageOf } from '../common/index.js';
-import { StartError, type DatabaseLocation } from '../config/index.js';
-import { dataSourceOptions } from './data-sources.js';
-import { MIGRATIONS, OWN_TABLE } from './migrations/index.js';
-
-export type Migration = new () => MigrationInterface;
+import { DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
+import {
+  byEngine,
+  dataSourceOptions,
+  messageOf,
+  StartError,
+  type DatabaseLocation,
+  type Migration,
+} from '#cache';
+import { MIGRATIONS, OWN_TABLE } from './migrations.js';
+import { column, isMysql } from './runner.js';
 
 export const MIGRATIONS_TABLE = 'numinfo_migrations';
 /** Holds a row from before `numinfo copy` fills a database until that commits. */
@@ -20,8 +25,8 @@ export function migrationSource(location: DatabaseLocation, others: Migration[] 
   });
 }
 
-/** Brings the schema up to date and returns the names of the migrations that it ran. */
-export function migrate(location: DatabaseLocation, others: Migration[] = []): Promise<string[]> {
+/** Brings the schema up to date. Returns the names of the migrations that it ran, and of all. */
+export function migrate(location: DatabaseLocation, others: Migration[] = []) {
   return withSchemaLock(migrationSource(location, others), async (runner) => {
     await refuseUnfinishedCopy(runner);
     if (await holdsForeignTable(runner)) {
@@ -33,7 +38,8 @@ export function migrate(location: DatabaseLocation, others: Migration[] = []): P
     const ran = await executor.executePendingMigrations().catch((error: unknown) => {
       throw new StartError(`Cannot migrate the database (DATABASE_URL): ${messageOf(error)}`);
     });
-    return ran.map(({ name }) => name);
+    const all = await column(runner, `SELECT name FROM ${MIGRATIONS_TABLE} ORDER BY id`);
+    return { ran: ran.map(({ name }) => name), all };
   });
 }
 
@@ -44,7 +50,7 @@ export function withSchemaLock<T>(
   setting = 'DATABASE_URL',
 ): Promise<T> {
   return withConnection(source, setting, async (runner) => {
-    await (source.options.type === 'mysql' ? lockMysql(runner) : lockSqlite(runner, setting));
+    await (isMysql(runner) ? lockMysql(runner) : lockSqlite(runner, setting));
     const result = await work(runner);
     if (runner.isTransactionActive) await runner.commitTransaction();
     return result;
@@ -87,7 +93,7 @@ export async function refuseUnfinishedCopy(runner: QueryRunner): Promise<void> {
 }
 
 export async function holdsForeignTable(runner: QueryRunner): Promise<boolean> {
-  if (runner.dataSource.options.type !== 'mysql') {
+  if (!isMysql(runner)) {
     return (await runner.hasTable('num_info')) && !(await runner.hasTable(MIGRATIONS_TABLE));
   }
   const tables = (await runner.query(
@@ -120,4 +126,24 @@ async function lockSqlite(runner: QueryRunner, setting: string): Promise<void> {
   const [row] = (await runner.query('PRAGMA user_version')) as { user_version: number }[];
   await runner.startTransaction();
   await runner.query(`PRAGMA user_version = ${String(row?.user_version)}`);
+}
+
+/** Unlike TypeORM's own listing, this does not create the table of migrations. */
+export async function pendingMigrations(runner: QueryRunner): Promise<string[]> {
+  const hasRun = await runner.hasTable(MIGRATIONS_TABLE);
+  const ran = hasRun ? await column(runner, `SELECT name FROM ${MIGRATIONS_TABLE}`) : [];
+  const names = runner.dataSource.migrations.map(({ name }) => String(name));
+  return names.filter((name) => !ran.includes(name));
+}
+
+/** The file of a SQLite database, if it does not exist. Opening it would create it. */
+export const missingFileOf = (location: DatabaseLocation) =>
+  location.engine === 'sqlite' && !existsSync(location.file) ? location.file : undefined;
+
+export async function markUnfinishedCopy(runner: QueryRunner): Promise<void> {
+  const engine = byEngine(runner, { mysql: 'ENGINE = InnoDB', sqlite: '' });
+  await runner.query(
+    `CREATE TABLE IF NOT EXISTS ${UNFINISHED_COPY} (id INTEGER PRIMARY KEY) ${engine}`,
+  );
+  await runner.query(`REPLACE INTO ${UNFINISHED_COPY} VALUES (1)`);
 }

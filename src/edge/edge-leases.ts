@@ -1,35 +1,35 @@
 import { Injectable } from '@nestjs/common';
-import { EdgeStamps } from '../cache/index.js';
 import {
   Acknowledgements,
-  Bell,
   ChangeLog,
+  Database,
   encodeTags,
   Follower,
+  MemberTable,
   randomId,
-  Roster,
-} from '../changes/index.js';
+  RevisionBus,
+} from '#cache';
 import { Settings } from '../config/index.js';
-import { Database } from '../database/index.js';
+import { EdgeStamps } from './edge-stamps.js';
 import type { EdgePage, PollDto } from './edge.dto.js';
 
-/** Stands in for edges, which reach neither the database nor the bell. It keeps nothing of them. */
+/** Stands in for edges, which reach neither the database nor the bus. It keeps nothing of them. */
 @Injectable()
 export class EdgeLeases {
-  private readonly held = new Set<{ revision: number; release(): void }>();
+  private readonly held = new Map<() => void, number>();
 
   constructor(
     private readonly settings: Settings,
     private readonly database: Database,
     private readonly log: ChangeLog,
     private readonly follower: Follower,
-    private readonly roster: Roster,
-    private readonly bell: Bell,
+    private readonly memberTable: MemberTable,
+    private readonly bus: RevisionBus,
     private readonly acknowledgements: Acknowledgements,
     private readonly stamps: EdgeStamps,
   ) {
     follower.on('polled', ({ head }) => {
-      for (const poll of this.held) if (poll.revision < head) poll.release();
+      for (const [release, revision] of this.held) if (revision < head) release();
     });
   }
 
@@ -42,25 +42,22 @@ export class EdgeLeases {
 
     if (member !== 0) {
       // Not awaited, so that a slow commit cannot hold up the lease.
-      if (poll.beat) this.roster.beat(member).catch(() => undefined);
+      if (poll.beat) this.memberTable.beat(member).catch(() => undefined);
       await this.news(revision);
     } else if (poll.join) {
-      await this.roster.join((member = randomId()));
+      await this.memberTable.join((member = randomId()));
     }
 
-    // The fence: this snapshot is taken after the edge sent its poll, when its lease begins.
-    const { head, members, entries } = await this.log.page(revision);
-    const isKnown = entries[0]?.token === token && entries[0].revision === revision;
-    const news = isKnown ? entries.slice(1) : [];
-    const isUnbroken = news.every((entry, index) => entry.revision === revision + index + 1);
-    const isUsable = isKnown && isUnbroken && (news.length > 0 || head === revision);
+    // This snapshot is taken after the edge sent its poll, when its lease begins.
+    const { members, isKnown, entries, reachesHead } = await this.log.pageAfter({
+      revision,
+      token,
+    });
     return {
       member: members.has(member) ? member : 0,
-      start: isUsable ? undefined : await this.log.tail(),
-      entries: isUsable
-        ? news.map((each) => ({ ...each, tags: encodeTags(new Set(each.tags)) }))
-        : [],
-      at_head: isUsable && revision + news.length === head,
+      start: isKnown ? undefined : await this.log.tail(),
+      entries: entries.map((each) => ({ ...each, tags: encodeTags(new Set(each.tags)) })),
+      at_head: reachesHead,
       lease_ms: this.database.leaseMs,
       ticket: this.stamps.ticket,
       namespace: this.database.namespace,
@@ -69,8 +66,8 @@ export class EdgeLeases {
 
   /** The edge has dropped its lease. Writers who wait for it are told to look again. */
   async leave(member: number): Promise<void> {
-    await this.roster.leave(member);
-    this.bell.ring({ member: 0, ...this.follower.applied, left: true });
+    await this.memberTable.leave(member);
+    this.bus.announce({ member: 0, ...this.follower.applied, left: true });
     this.follower.prompt();
   }
 
@@ -78,23 +75,18 @@ export class EdgeLeases {
   private refusalOf({ alone }: PollDto): string | undefined {
     const { rateLimit, redis } = this.settings;
     if (rateLimit) return 'RATE_LIMIT is set, so the service must count every request.';
-    if (redis && !this.bell.works) return 'The instance cannot reach Redis.';
+    if (redis && !this.bus.works) return 'The instance cannot reach Redis.';
     if (!redis && !alone) return 'Several instances need REDIS_URL to share an edge.';
     return undefined;
   }
 
   /** Resolves once the log has passed this revision, or after L/4. */
-  private news(revision: number): Promise<void> {
-    if (this.follower.applied.revision > revision) return Promise.resolve();
-    return new Promise((resolve) => {
-      const release = () => {
-        clearTimeout(timer);
-        this.held.delete(poll);
-        resolve();
-      };
-      const timer = setTimeout(release, this.database.leaseMs / 4);
-      const poll = { revision, release };
-      this.held.add(poll);
-    });
+  private async news(revision: number): Promise<void> {
+    if (this.follower.applied.revision > revision) return;
+    let release = () => {};
+    const timer = setTimeout(() => release(), this.database.leaseMs / 4);
+    await new Promise<void>((resolve) => this.held.set((release = resolve), revision));
+    clearTimeout(timer);
+    this.held.delete(release);
   }
 }

@@ -1,8 +1,8 @@
 import { Body, Controller, HttpCode, Post } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
+import { failRead } from '#cache';
 import { RequireScope } from '../access/index.js';
-import { Problem, validated } from '../common/index.js';
-import { DatabaseFault } from '../database/index.js';
+import { validated } from '../common/index.js';
 import { EdgeLeases } from './edge-leases.js';
 import { MemberDto, PollDto } from './edge.dto.js';
 
@@ -16,18 +16,13 @@ export class EdgeController {
   @Post('poll')
   @HttpCode(200)
   async poll(@Body() body: unknown) {
-    return this.leases.poll(validated(PollDto, body)).catch(explain);
+    return this.leases.poll(validated(PollDto, body)).catch(failRead);
   }
 
   @Post('leave')
   @HttpCode(200)
   async leave(@Body() body: unknown) {
-    await this.leases.leave(validated(MemberDto, body).member).catch(explain);
+    await this.leases.leave(validated(MemberDto, body).member).catch(failRead);
     return {};
   }
-}
-
-function explain(cause: unknown): never {
-  if (!(cause instanceof DatabaseFault)) throw cause;
-  throw new Problem('unavailable', 'The database is unavailable.', {}, { cause });
 }

@@ -1,18 +1,19 @@
-import type { Stamp } from '../changes/index.js';
-import { Field, flag, integer } from '../common/index.js';
+import { IsBoolean } from 'class-validator';
+import type { Stamp } from '#cache';
+import { Field, IsIntBetween } from '../common/index.js';
 
-const whole = integer(0, Number.MAX_SAFE_INTEGER - 1000);
+const LARGEST = Number.MAX_SAFE_INTEGER - 1000;
 
 export class MemberDto {
-  @Field(whole, { description: "The edge's id as a member, or 0." }) member!: number;
+  @Field("The edge's id as a member, or 0.") @IsIntBetween(0, LARGEST) member!: number;
 }
 
 export class PollDto extends MemberDto {
-  @Field(whole, { description: 'The last entry that the edge applied.' }) revision!: number;
-  @Field(whole, { description: "That entry's token." }) token!: number;
-  @Field(flag, { description: 'Asks to become a member, if it is none.' }) join!: boolean;
-  @Field(flag, { description: 'Whether a heartbeat is due.' }) beat!: boolean;
-  @Field(flag, { description: 'Whether this is its only upstream.' }) alone!: boolean;
+  @Field('The last entry that the edge applied.') @IsIntBetween(0, LARGEST) revision!: number;
+  @Field("That entry's token.") @IsIntBetween(0, LARGEST) token!: number;
+  @Field('Asks to become a member, if it is none.') @IsBoolean() join!: boolean;
+  @Field('Whether a heartbeat is due.') @IsBoolean() beat!: boolean;
+  @Field('Whether this is its only upstream.') @IsBoolean() alone!: boolean;
 }
 
 export interface EdgePage {

@@ -1,7 +1,12 @@
 import { Module } from '@nestjs/common';
-import { EdgeController } from './edge.controller.js';
 import { EdgeLeases } from './edge-leases.js';
+import { EdgeStamps } from './edge-stamps.js';
+import { EdgeController } from './edge.controller.js';
 
 /** What an instance does for the edges in deploy/edge. */
-@Module({ controllers: [EdgeController], providers: [EdgeLeases] })
+@Module({
+  controllers: [EdgeController],
+  providers: [EdgeLeases, EdgeStamps],
+  exports: [EdgeStamps],
+})
 export class EdgeModule {}

@@ -1,1 +1,2 @@
 export * from './edge.module.js';
+export * from './edge-stamps.js';

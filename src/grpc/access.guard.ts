@@ -1,8 +1,8 @@
-import type { ServerUnaryCall } from '@grpc/grpc-js';
+import type { Metadata, ServerUnaryCall } from '@grpc/grpc-js';
 import { Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
+import { Problem } from '#cache';
 import { Access, declaredScope, FORWARDING_HEADERS, type Sender } from '../access/index.js';
-import { Problem } from '../common/index.js';
-import { CallerLimit } from '../limits/index.js';
+import { CallerLimit } from '../rate-limits/index.js';
 import { textOf } from './metadata.js';
 
 export type Call = ServerUnaryCall<unknown, unknown>;
@@ -20,7 +20,8 @@ export class GrpcAccessGuard implements CanActivate {
   async canActivate(context: ExecutionContext): Promise<boolean> {
     const scope = declaredScope(context) ?? 'write';
     if (scope === 'none') return true;
-    const sender = senderOf(context.getArgByIndex<Call>(2));
+    const call = context.getArgByIndex<Call>(2);
+    const sender = senderOf(call, call.metadata);
     // First, so that a wrong key counts against its address.
     await this.limit.admit(sender);
     const verdict = this.access.check(sender, scope);
@@ -29,10 +30,10 @@ export class GrpcAccessGuard implements CanActivate {
   }
 }
 
-function senderOf(call: Call): Sender {
+export function senderOf(call: Pick<Call, 'getHost' | 'getPeer'>, metadata: Metadata): Sender {
   const headers: Sender['headers'] = { host: call.getHost() };
   for (const name of JUDGED_METADATA) {
-    const text = textOf(call.metadata, name);
+    const text = textOf(metadata, name);
     if (text !== undefined) headers[name] = text;
   }
   // grpc-js appends the port to an IPv6 address without brackets.

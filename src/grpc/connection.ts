@@ -1,8 +1,32 @@
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
-import { Budget, BURST_CPU_MS, cpuMs } from '../http/index.js';
+import { admission, AdmissionQueue, Budget, BURST_CPU_MS, cpuMs } from '../http/index.js';
 import { Frames } from './frames.js';
-import { Intake } from './intake.js';
+
+interface Source {
+  /** Passes one piece on, if it can. */
+  feed(): boolean;
+}
+
+/** Has what clients sent parsed in the admission queues' slices, the oldest first. */
+class Intake {
+  readonly sources = new Set<Source>();
+  private readonly queue = new AdmissionQueue();
+
+  /** Call it when a source may have something to pass on. */
+  wake(): void {
+    // One job at a time, so this queue is never shed.
+    if (this.queue.isEmpty) admission.enqueue(this.queue, { start: this.step, refuse: this.step });
+  }
+
+  private readonly step = (): void => {
+    for (const source of this.sources) {
+      if (!source.feed()) continue;
+      if (this.sources.size > 0) this.wake();
+      return;
+    }
+  };
+}
 
 /** Past this a connection's new calls are refused, until it has caught up. */
 const BUSY_BYTES = 32 * 2 ** 20;

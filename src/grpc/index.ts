@@ -1,6 +1,5 @@
 export * from './access.guard.js';
 export * from './metadata.js';
-export * from './problems.js';
+export * from './replies.js';
 export { COUNTER_SERVICE } from './protos.js';
 export * from './server.js';
-export * from './stream.js';

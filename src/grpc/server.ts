@@ -3,14 +3,14 @@ import type { Server, ServerOptions } from '@grpc/grpc-js';
 import type { PackageDefinition } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
 import { Logger, type INestApplication } from '@nestjs/common';
+import { messageOf, StartError } from '#cache';
 import { Access } from '../access/index.js';
-import { messageOf } from '../common/index.js';
-import { StartError, type Settings } from '../config/index.js';
+import type { Settings } from '../config/index.js';
 import { MAX_BODY_BYTES } from '../http/index.js';
-import { CallerLimit } from '../limits/index.js';
-import { Admission, MAX_CALLS_PER_CONNECTION } from './admission.js';
+import { CallerLimit } from '../rate-limits/index.js';
+import { CallAdmission, MAX_CALLS_PER_CONNECTION } from './call-admission.js';
+import { GrpcTransport } from './grpc-js-internals.js';
 import { loadProtos, PACKAGES } from './protos.js';
-import { GrpcTransport } from './transport.js';
 
 /** As long as a write may take. */
 const SHUTDOWN_GRACE_MS = 10_000;
@@ -20,7 +20,7 @@ export async function serveGrpc(app: INestApplication, settings: Settings): Prom
   const { host, grpcPort } = settings;
   if (grpcPort === undefined) return;
   const url = `${isIPv6(host) ? `[${host}]` : host}:${grpcPort}`;
-  const admission = new Admission(app.get(Access), app.get(CallerLimit));
+  const admission = new CallAdmission(app.get(Access), app.get(CallerLimit));
   const serverOptions: ServerOptions = {
     'grpc.max_concurrent_streams': MAX_CALLS_PER_CONNECTION,
     'grpc.max_receive_message_length': MAX_BODY_BYTES,

@@ -1,7 +1,7 @@
 import { Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
+import { Problem } from '#cache';
 import { Access, declaredScope, isPublicRoute, type Caller } from '../access/index.js';
-import { Problem } from '../common/index.js';
 import type { Scope } from '../config/index.js';
 
 type AdmittedRequest = FastifyRequest & { caller?: Caller };

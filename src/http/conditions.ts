@@ -1,6 +1,7 @@
-import type { IncomingMessage } from 'node:http';
-import { invalid, type Problem } from '../common/index.js';
-import { isRead } from './connection.js';
+import { isUtf8 } from 'node:buffer';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import { invalid, type Problem } from '#cache';
+import { isRead } from './server/connection.js';
 
 /** The headers that some routes honour. `@Operation` says which. */
 export const CONDITIONS = ['Idempotency-Key', 'If-Match', 'If-None-Match'] as const;
@@ -73,4 +74,13 @@ export function unmetCondition(
     if (problem) return problem;
   }
   return undefined;
+}
+
+/** The IETF draft writes the key in quotes, and most clients without. */
+export function idempotencyKeyOf(headers: IncomingHttpHeaders): string | undefined {
+  const key = (headers['idempotency-key'] as string | undefined)?.replace(/^"(.*)"$/, '$1');
+  if (key === undefined) return undefined;
+  // Node reads headers as Latin-1, in which many bytes of UTF-8 are control characters.
+  const bytes = Buffer.from(key, 'latin1');
+  return isUtf8(bytes) ? bytes.toString() : key;
 }

@@ -1,3 +1,8 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Level } from '#cache';
+import type { Representation } from './json.js';
+import type { Answer } from './server/send.js';
+
 /** Our digest, and what a proxy that compresses has put after it, such as Apache's `-gzip`. */
 const SUFFIXED = /^([\w-]{20})[-+;:].+$/;
 
@@ -17,4 +22,30 @@ export function parseEtags(header: string): string[] {
 export function matchesEtag(header: string, etag: string): boolean {
   if (header === etag) return true;
   return parseEtags(header).some((tag) => tag === '*' || `"${tag}"` === etag);
+}
+
+export const CACHE_STATUS: Record<Level, string> = {
+  memory: 'numinfo; hit; detail=memory',
+  redis: 'numinfo; hit; detail=redis',
+  database: 'numinfo; fwd=miss; detail=database',
+};
+
+/** The answer to a cached read: 304 if the client has it, or else in full. */
+export function cachedAnswer(
+  request: IncomingHttpHeaders,
+  { view, body, length, etag }: Representation,
+  level: Level,
+  cacheControl: string,
+): Answer {
+  const headers: Answer['headers'] = {
+    etag,
+    'cache-control': cacheControl,
+    'cache-status': CACHE_STATUS[level],
+  };
+  const known = request['if-none-match'];
+  if (known !== undefined && matchesEtag(known, etag)) return { status: 304, headers };
+  if (view) headers['content-type'] = view.type;
+  headers['content-length'] = length;
+  if (view?.headers) Object.assign(headers, view.headers);
+  return { status: 200, headers, body };
 }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { FastifyReply } from 'fastify';
-import type { Answer } from './outbox.js';
+import type { Answer } from './server/send.js';
 
 const HEARTBEAT_MS = 15_000;
 const RETRY_MS = 1000;
@@ -36,9 +36,7 @@ export async function streamEvents(
 ): Promise<void> {
   const { raw } = reply;
   const gone = new AbortController();
-  raw.once('close', () => {
-    gone.abort();
-  });
+  raw.once('close', () => gone.abort());
   const heartbeat = setInterval(() => {
     if (raw.headersSent && !raw.writableNeedDrain) raw.write(': heartbeat\n\n');
   }, HEARTBEAT_MS);

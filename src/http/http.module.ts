@@ -1,19 +1,27 @@
-import { Global, Module } from '@nestjs/common';
-import { APP_FILTER, APP_GUARD, DiscoveryModule } from '@nestjs/core';
+import { Module } from '@nestjs/common';
+import { APP_FILTER, APP_GUARD, DiscoveryModule, HttpAdapterHost } from '@nestjs/core';
+import { AccessModule } from '../access/index.js';
+import { Settings } from '../config/index.js';
 import { AccessGuard } from './access.guard.js';
-import { Bypass } from './bypass.js';
+import { PlainRoutes } from './plain-routes.js';
 import { Precheck } from './precheck.js';
 import { ProblemFilter } from './problems.js';
+import { onAdapter } from './server/adapter.js';
+import { crossOrigin } from './server/cross-origin.js';
 
-@Global()
+/** What every HTTP route gets: CORS, the API key check, and errors as problems. */
 @Module({
-  imports: [DiscoveryModule],
+  imports: [AccessModule, DiscoveryModule],
   providers: [
-    Bypass,
+    PlainRoutes,
     Precheck,
     { provide: APP_GUARD, useClass: AccessGuard },
     { provide: APP_FILTER, useClass: ProblemFilter },
   ],
-  exports: [Bypass],
+  exports: [PlainRoutes],
 })
-export class HttpModule {}
+export class HttpModule {
+  constructor(settings: Settings, host: HttpAdapterHost) {
+    onAdapter(host, ({ stages }) => (stages.crossOrigin = crossOrigin(settings)));
+  }
+}

@@ -1,14 +1,8 @@
+import { parse as parseQuery } from 'node:querystring';
 import { createParamDecorator } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
-import {
-  checked,
-  digest,
-  fieldsOf,
-  invalid,
-  oneOf,
-  toJson,
-  toQuotedJson,
-} from '../common/index.js';
+import { digest, invalid } from '#cache';
+import { checked, fieldsOf, oneOf, toJson, toQuotedJson } from '../common/index.js';
 
 /** A way to write a value as a response body. */
 export interface View {
@@ -18,8 +12,9 @@ export interface View {
 }
 
 export interface Representation {
-  readonly view: View;
-  readonly body: string;
+  /** Absent for a body that a module has made itself. */
+  readonly view?: View;
+  readonly body: string | Buffer;
   readonly length: string;
   readonly etag: string;
 }
@@ -31,9 +26,15 @@ const QUOTED: View = { type: JSON_TYPE, render: toQuotedJson };
 export const INT64_FORMATS = oneOf(['number', 'string']);
 
 /** Bare numbers, or strings after `?int64=string`. */
-export function jsonViewOf({ query }: Pick<FastifyRequest, 'query'>): View {
-  const { int64 = 'number' } = query as { int64?: unknown };
-  return checked(INT64_FORMATS, 'int64', int64) === 'string' ? QUOTED : EXACT;
+export function jsonViewOf({ url }: { url?: string }): View {
+  return checked(INT64_FORMATS, 'int64', int64FormatOf(url)) === 'string' ? QUOTED : EXACT;
+}
+
+export function int64FormatOf(url = ''): unknown {
+  const query = url.includes('int64')
+    ? parseQuery(url.replace(/^[^?]*\??/, ''), '&', '=', { maxKeys: 0 })
+    : {};
+  return query.int64 ?? 'number';
 }
 
 /** The ETag is the digest of the exact JSON, so that either spelling of a value can be matched. */
@@ -44,23 +45,13 @@ export function represent(value: unknown, view: View): Representation {
 }
 
 /** The query parameters other than `int64`, for a service to validate. */
-export const Filters = createParamDecorator((_: unknown, context) =>
-  filtersOf(context.getArgByIndex<FastifyRequest>(0)),
-);
-
-function filtersOf({ query }: Pick<FastifyRequest, 'query'>): object {
-  const filters = { ...(query as Record<string, unknown>) };
-  delete filters.int64;
+export const Filters = createParamDecorator((_: unknown, context) => {
+  const { int64, ...filters } = context.getArgByIndex<FastifyRequest>(0).query as Record<
+    string,
+    unknown
+  >;
   return filters;
-}
-
-/** For a route that takes no query parameter but `int64`. */
-export function refuseFilters(filters: object): void {
-  for (const name in filters) {
-    if (name !== 'int64')
-      throw invalid(name.slice(0, 100), 'is not a query parameter of this route');
-  }
-}
+});
 
 /** For a route that takes no body: a field in one may be a condition that would go unmet. */
 export function refuseBody(body: unknown): void {

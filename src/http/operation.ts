@@ -16,12 +16,12 @@ import {
   ApiResponse,
   getSchemaPath,
 } from '@nestjs/swagger';
+import { PROBLEM_STATUS, type ProblemCode } from '#cache';
 import { declaredScope, RequireScope } from '../access/index.js';
-import { PROBLEM_STATUS, type ProblemCode } from '../common/index.js';
 import type { Scope } from '../config/index.js';
 import type { Condition } from './conditions.js';
-import { isRead } from './connection.js';
 import { INT64_FORMATS } from './json.js';
+import { isRead } from './server/connection.js';
 
 const fact = (type: 'string' | 'integer', description: string, nullable?: true) =>
   ApiProperty({ type, description, nullable, required: false });
@@ -50,7 +50,8 @@ export interface OperationOptions {
   summary: string;
   description?: string;
   scope: Scope;
-  query?: Type;
+  /** Without it, a query parameter is refused. */
+  query?: Type | 'ignored';
   body?: Type;
   /** Bodies to try, by title. The first is filled in. */
   examples?: Record<string, object>;
@@ -67,7 +68,8 @@ export interface OperationOptions {
   honours?: readonly Condition[];
 }
 
-const HONOURED = Symbol('honoured');
+type Declared = { honours: readonly Condition[]; takesQuery: boolean };
+const OPERATION = Symbol('operation');
 
 /** A read changes nothing when it is repeated, and its full answer is right whatever is cached. */
 const HARMLESS_ON_READS = ['Idempotency-Key', 'If-None-Match'] as const;
@@ -78,11 +80,13 @@ const HEADER_MEANINGS: Record<Condition, string> = {
   'If-None-Match': 'Refuse if the counter has this ETag or, with `*`, if it exists.',
 };
 
-/** Undefined for a route that has no `@Operation`, such as a module's own. */
-export function honouredBy(context: ExecutionContext): readonly Condition[] | undefined {
-  const declared = Reflect.getMetadata(HONOURED, context.getHandler()) as Condition[] | undefined;
+/** What a route takes. Undefined where it has no `@Operation`, such as a module's own. */
+export function operationOf(context: ExecutionContext) {
+  const declared = Reflect.getMetadata(OPERATION, context.getHandler()) as Declared | undefined;
   const reads = declaredScope(context) === 'read' || isRead(context.getArgByIndex(0));
-  return declared && reads ? [...declared, ...HARMLESS_ON_READS] : declared;
+  return declared && reads
+    ? { ...declared, honours: [...declared.honours, ...HARMLESS_ON_READS] }
+    : declared;
 }
 
 const EVERY_ROUTE: Meanings = {
@@ -106,11 +110,11 @@ export function Operation(options: OperationOptions) {
   const samples = Object.entries(examples).map(([title, value]) => [title, { value }] as const);
   return applyDecorators(
     RequireScope(scope),
-    SetMetadata(HONOURED, honours),
+    SetMetadata(OPERATION, { honours, takesQuery: query !== undefined } satisfies Declared),
     HttpCode(status),
     ApiOperation({ summary, description }),
     ApiResponse({ status, description: 'Done.', type: options.returns }),
-    ...(query ? [ApiQuery({ type: query })] : []),
+    ...(typeof query === 'function' ? [ApiQuery({ type: query })] : []),
     ...honours.map((name) => ApiHeader({ name, description: HEADER_MEANINGS[name] })),
     ...(options.int64 ? [INT64_QUERY] : []),
     ...(body ? [ApiBody({ type: body, examples: Object.fromEntries(samples) })] : []),

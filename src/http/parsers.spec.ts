@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { digest, Problem } from '../common/index.js';
-import { parseBody } from './body.js';
+import { digest, Problem } from '#cache';
 import { matchesEtag } from './etags.js';
+import { parseBody } from './server/body.js';
 
 const QUICK = { seed: 1, numRuns: 300 };
 

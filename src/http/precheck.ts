@@ -1,15 +1,15 @@
 import { Injectable, type ExecutionContext, type Type } from '@nestjs/common';
 import { DiscoveryService, HttpAdapterHost, MetadataScanner } from '@nestjs/core';
-import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
-import { FASTIFY_ROUTE_CONFIG_METADATA } from '@nestjs/platform-fastify/constants.js';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { invalid, type Problem } from '#cache';
 import { Access } from '../access/index.js';
 import { AccessGuard } from './access.guard.js';
-import { NumInfoAdapter } from './adapter.js';
 import { unmetCondition } from './conditions.js';
-import { isRead } from './connection.js';
-import { refuseWrongMethod } from './methods.js';
-import { honouredBy } from './operation.js';
+import { ExecutionContextHost, FASTIFY_ROUTE_CONFIG_METADATA } from './nest-internals.js';
+import { operationOf } from './operation.js';
+import { onAdapter } from './server/adapter.js';
+import { isRead } from './server/connection.js';
+import { refuseWrongMethod } from './url.js';
 
 type Handler = () => unknown;
 
@@ -23,37 +23,45 @@ interface RouteConfig {
 export class Precheck {
   private readonly guard: AccessGuard;
 
-  constructor(
-    access: Access,
-    discovery: DiscoveryService,
-    scanner: MetadataScanner,
-    host: HttpAdapterHost,
-  ) {
+  constructor(access: Access, discovery: DiscoveryService, host: HttpAdapterHost) {
     this.guard = new AccessGuard(access);
-    for (const { metatype } of discovery.getControllers()) {
-      const prototype = metatype?.prototype as Record<string, Handler>;
-      for (const name of scanner.getAllMethodNames(prototype)) {
-        noteHandler(metatype as Type, prototype[name] as Handler);
-      }
-    }
-    host.init$.subscribe(() => {
-      const adapter: unknown = host.httpAdapter;
-      if (adapter instanceof NumInfoAdapter) adapter.precheck = this.check.bind(this);
-    });
+    for (const { controller, handler } of handlersIn(discovery)) noteHandler(controller, handler);
+    onAdapter(host, (adapter) => (adapter.precheck = this.check.bind(this)));
   }
 
   private check(request: FastifyRequest, reply: FastifyReply): void {
     const context = contextOf(request);
     if (!context) return;
-    const honoured = honouredBy(context);
+    const operation = operationOf(context);
     // The router takes any word for an id, such as that of GET /transactions.
     const { id } = request.params as { id?: string };
-    if (honoured && id !== undefined && Number.isNaN(Number(id))) refuseWrongMethod(request, reply);
+    if (operation && id !== undefined && Number.isNaN(Number(id)))
+      refuseWrongMethod(request, reply);
 
-    const refusal = honoured && unmetCondition(request.raw, honoured);
+    const refusal =
+      operation &&
+      (unmetCondition(request.raw, operation.honours) ??
+        (operation.takesQuery ? undefined : strayParameter(request)));
     if (refusal || !isRead(request.raw)) this.guard.canActivate(context);
     if (refusal) throw refusal;
   }
+}
+
+function strayParameter({ query }: FastifyRequest): Problem | undefined {
+  const name = Object.keys(query as object).find((each) => each !== 'int64');
+  return name === undefined
+    ? undefined
+    : invalid(name.slice(0, 100), 'is not a query parameter of this route');
+}
+
+/** Every method of every controller. */
+export function handlersIn(discovery: DiscoveryService) {
+  return discovery.getControllers().flatMap(({ metatype }) => {
+    const controller = metatype as Type;
+    const methods = controller.prototype as Record<string, Handler>;
+    const names = new MetadataScanner().getAllMethodNames(methods);
+    return names.map((name) => ({ controller, name, handler: methods[name] as Handler }));
+  });
 }
 
 /** Fastify knows nothing of controllers, but Nest passes this metadata on as the route's config. */

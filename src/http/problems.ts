@@ -2,30 +2,32 @@ import { maxHeaderSize, STATUS_CODES, type IncomingMessage, type ServerResponse 
 import type { Socket } from 'node:net';
 import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { invalid, toJson, toQuotedJson } from '../common/index.js';
-import { requestIdOf } from '../logging/index.js';
-import { responseOn } from './connection.js';
-import { BAD_URL } from './escapes.js';
+import { invalid } from '#cache';
+import { toJson, toQuotedJson } from '../common/index.js';
+import { reportProblem, requestIdOf } from '../telemetry/index.js';
 import { isWatch, retryLater } from './event-stream.js';
-import { send, type Answer } from './outbox.js';
-import { reportProblem } from './report.js';
+import { int64FormatOf } from './json.js';
+import { responseOn } from './server/connection.js';
+import { send, type Answer } from './server/send.js';
+import { BAD_URL } from './url.js';
 
 type Asked = Pick<IncomingMessage, 'headers' | 'method' | 'url'>;
+
+const isBadUrl = (error: unknown) =>
+  (Object(error) as { code?: unknown }).code === 'FST_ERR_BAD_URL';
 
 /** RFC 9457. */
 export function problemResponse(error: unknown, request: Asked): Answer {
   const id = requestIdOf(request.headers['x-request-id']);
   // The query string is left out: a caller may have put a secret there.
   const call = { request_id: id, method: request.method, path: request.url?.split('?', 1)[0] };
-  const { status, code, message, facts } = reportProblem(error, call);
+  const { status, code, message, facts } = reportProblem(isBadUrl(error) ? BAD_URL : error, call);
 
   const title = STATUS_CODES[status];
   // A refusal's body stays the same when it is replayed.
   const trace = status >= 500 && { request_id: id };
   const problem = { type: 'about:blank', title, status, code, detail: message, ...facts, ...trace };
-  const body = /[?&]int64=string(&|$)/.test(request.url ?? '')
-    ? toQuotedJson(problem)
-    : toJson(problem);
+  const body = int64FormatOf(request.url) === 'string' ? toQuotedJson(problem) : toJson(problem);
   const headers: Record<string, string> = {
     'content-type': 'application/problem+json; charset=utf-8',
     'content-length': String(Buffer.byteLength(body)),

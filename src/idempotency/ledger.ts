@@ -1,5 +1,4 @@
-import { Problem } from '../common/index.js';
-import { sql, type Dialect, type Results, type Sql } from '../database/index.js';
+import { Problem, sql, type Dialect, type Results, type Sql } from '#cache';
 
 interface RecordRow {
   id: string;

@@ -1,6 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { Database } from '../database/index.js';
-import { RedisService, type RedisClient } from '../redis/index.js';
+import { Database, RedisService } from '#cache';
 
 /**
  * Turns contenders away in Redis before they cost a transaction. It grants nothing, and stays
@@ -17,7 +16,9 @@ export class LockGate {
   async enter(name: string, ttlMs: number): Promise<boolean> {
     const shutMs = Math.min(ttlMs, this.database.leaseMs);
     return (
-      (await this.ask((client) => client.set(this.keyOf(name), 1, 'PX', shutMs, 'NX'))) !== null
+      (await this.redis.attempt((client) =>
+        client.set(this.keyOf(name), 1, 'PX', shutMs, 'NX'),
+      )) !== null
     );
   }
 
@@ -25,11 +26,7 @@ export class LockGate {
   async openIn(name: string, heldMs: number): Promise<void> {
     if (heldMs >= this.database.leaseMs) return;
     // An expiry of 0 deletes the key.
-    await this.ask((client) => client.pexpire(this.keyOf(name), heldMs));
-  }
-
-  private async ask<T>(command: (client: RedisClient) => Promise<T>): Promise<T | undefined> {
-    return this.redis.client && this.redis.run(command).catch(() => undefined);
+    await this.redis.attempt((client) => client.pexpire(this.keyOf(name), heldMs));
   }
 
   private keyOf(name: string): string {

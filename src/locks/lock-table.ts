@@ -1,28 +1,59 @@
-import { Injectable, type BeforeApplicationShutdown, type OnModuleInit } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import {
   ChangeLog,
+  Chores,
+  Database,
   GroupCommit,
+  Problem,
+  pruneExpired,
   randomId,
+  sql,
   stateOfRows,
   type BatchWriter,
   type Committed,
+  type Results,
   type RowName,
   type RowStates,
-} from '../changes/index.js';
-import { Problem } from '../common/index.js';
-import { Settings } from '../config/index.js';
-import {
-  Database,
-  deleteExpired,
-  sql,
-  type Results,
   type Sql,
   type Transaction,
-} from '../database/index.js';
+} from '#cache';
+import { Settings } from '../config/index.js';
 import { Ledger, type Codec } from '../idempotency/index.js';
-import { Chore } from '../metrics/index.js';
-import { decide, type Decision, type Holding, type LockRequest } from './decide.js';
 import type { Grant } from './lock.dto.js';
+
+export interface Holding {
+  /** The digest of the holder's token. */
+  holder: string;
+  /** In ms, by the database's clock. */
+  expires_at: number;
+}
+
+export interface LockRequest {
+  action: 'acquire' | 'extend' | 'release';
+  name: string;
+  holder: string;
+  ttlMs: number;
+}
+
+export interface Decision {
+  accepted: boolean;
+  /** How long the lock stays held afterwards, by anyone. */
+  heldMs: number;
+}
+
+/** Applies one request to the holdings, which hold no expired lock. */
+function decide(holdings: Map<string, Holding>, request: LockRequest, now: number): Decision {
+  const { action, name, holder, ttlMs } = request;
+  const current = holdings.get(name);
+  const accepted = action === 'acquire' ? !current : current?.holder === holder;
+  if (accepted && action === 'release') {
+    holdings.delete(name);
+  } else if (accepted) {
+    // Never shorter: a delayed extension must not undercut a later one that the holder relies on.
+    holdings.set(name, { holder, expires_at: Math.max(now + ttlMs, current?.expires_at ?? 0) });
+  }
+  return { accepted, heldMs: (holdings.get(name)?.expires_at ?? now) - now };
+}
 
 const PRUNE_EVERY_MS = 60_000;
 
@@ -46,37 +77,27 @@ const VERDICTS: Codec<Verdict> = {
 
 /** The one authority on who holds a lock. Requests that arrive together share a commit. */
 @Injectable()
-export class LockTable
-  implements BatchWriter<LockJob, Verdict | Problem>, OnModuleInit, BeforeApplicationShutdown
-{
+export class LockTable implements BatchWriter<LockJob, Verdict | Problem> {
   private readonly commits = new GroupCommit(this);
   private readonly table: Sql;
-  private readonly pruning = new Chore('lock pruning', (stopping) =>
-    deleteExpired(this.database, { table: sql`lock_grant`, key: sql`name` }, stopping),
-  );
 
   constructor(
     private readonly settings: Settings,
     private readonly database: Database,
     private readonly log: ChangeLog,
+    chores: Chores,
   ) {
-    this.table = database.dialect.byPrimaryKey('lock_grant');
+    this.table = database.dialect.indexed('lock_grant', { mysql: 'PRIMARY' });
+    const prune = (stopping: AbortSignal) =>
+      pruneExpired(database, sql`lock_grant`, sql`name`, stopping);
+    // At the start too, or instances that live less than a minute would never prune.
+    void chores.every(PRUNE_EVERY_MS, 'lock pruning', prune).run();
   }
 
   async submit(job: LockJob): Promise<Verdict> {
     const verdict = await this.commits.submit(job);
     if (verdict instanceof Problem) throw verdict;
     return verdict;
-  }
-
-  /** Runs at the start too, or instances that live less than a minute would never prune. */
-  onModuleInit(): void {
-    this.pruning.start(PRUNE_EVERY_MS);
-    void this.pruning.run();
-  }
-
-  beforeApplicationShutdown(): Promise<void> {
-    return this.pruning.stop();
   }
 
   weightOf = () => 4;

@@ -1,19 +1,19 @@
 import { ApiProperty } from '@nestjs/swagger';
-import { Field, identifier, integer } from '../common/index.js';
+import { Field, IsIdentifier, IsIntBetween } from '../common/index.js';
 
-const TTL = integer(1, 86_400_000);
+const DAY_MS = 86_400_000;
 
 export class AcquireDto {
-  @Field(TTL, { description: 'The lock frees itself after this long.' }) ttl_ms!: number;
-  @Field(integer(0, 30_000), { description: 'How long to wait for a held lock.' }) wait_ms = 0;
+  @Field('The lock frees itself after this long.') @IsIntBetween(1, DAY_MS) ttl_ms!: number;
+  @Field('How long to wait for a held lock.') @IsIntBetween(0, 30_000) wait_ms = 0;
 }
 
 export class ReleaseDto {
-  @Field(identifier, { description: 'As given when the lock was acquired.' }) token!: string;
+  @Field('As given when the lock was acquired.') @IsIdentifier() token!: string;
 }
 
 export class ExtendDto extends ReleaseDto {
-  @Field(TTL, { description: 'Keep the lock for at least this long from now.' }) ttl_ms!: number;
+  @Field('Keep the lock for at least this long from now.') @IsIntBetween(1, DAY_MS) ttl_ms!: number;
 }
 
 export class Grant {

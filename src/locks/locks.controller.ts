@@ -1,12 +1,12 @@
-import { Controller, Post, Req, Res } from '@nestjs/common';
+import { Controller, createParamDecorator, Post, Req } from '@nestjs/common';
 import { ApiParam, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { Problem } from '../common/index.js';
-import { idempotencyKeyOf, Operation, refuseFilters } from '../http/index.js';
+import { Problem } from '#cache';
+import { idempotencyKeyOf, Operation } from '../http/index.js';
 import { AcquireDto, ExtendDto, Grant, ReleaseDto } from './lock.dto.js';
 import { LocksService, type LockOptions } from './locks.service.js';
 
-type Request = FastifyRequest & { params: { name: string }; body: object; query: object };
+type Request = FastifyRequest & { params: { name: string }; body: object };
 
 const NAME_PARAM = ApiParam({ name: 'name', type: String, example: 'nightly-report' });
 const TOKEN = 'the token from acquiring';
@@ -16,9 +16,11 @@ const FAILURES = {
 };
 const HOLDER_ERRORS = { lock_not_held: 'the token is wrong, or the lock has expired', ...FAILURES };
 
-const retryOptions = (reply: FastifyReply): LockOptions => ({
-  idempotencyKey: idempotencyKeyOf(reply.request.headers),
-  onReplay: () => void reply.header('idempotent-replayed', 'true'),
+const Retries = createParamDecorator((_: unknown, context): LockOptions => {
+  const [{ headers }, reply] = context.getArgs<[FastifyRequest, FastifyReply]>();
+
+  const onReplay = () => void reply.header('idempotent-replayed', 'true');
+  return { idempotencyKey: idempotencyKeyOf(headers), onReplay };
 });
 
 @ApiTags('Locks')
@@ -41,18 +43,14 @@ export class LocksController {
     returns: Grant,
     errors: { lock_held: 'someone holds the lock', ...FAILURES },
   })
-  acquire(
-    @Req() { params, body, query, socket }: Request,
-    @Res({ passthrough: true }) reply: FastifyReply,
-  ) {
-    refuseFilters(query);
+  acquire(@Req() { params, body, socket }: Request, @Retries() retries: LockOptions) {
     // A client that has hung up could never release the lock.
     const gone = new AbortController();
     const hangUp = () => gone.abort(new Problem('not_applied', 'The client hung up.'));
     if (socket.readableEnded || socket.destroyed) hangUp();
     socket.on('end', hangUp).on('close', hangUp);
     return this.locks
-      .acquire(params.name, body, gone.signal, retryOptions(reply))
+      .acquire(params.name, body, gone.signal, retries)
       .finally(() => socket.off('end', hangUp).off('close', hangUp));
   }
 
@@ -65,12 +63,8 @@ export class LocksController {
     examples: { 'Another minute': { token: TOKEN, ttl_ms: 60_000 } },
     errors: HOLDER_ERRORS,
   })
-  async extend(
-    @Req() { params, body, query }: Request,
-    @Res({ passthrough: true }) reply: FastifyReply,
-  ) {
-    refuseFilters(query);
-    await this.locks.extend(params.name, body, retryOptions(reply));
+  async extend(@Req() { params, body }: Request, @Retries() retries: LockOptions) {
+    await this.locks.extend(params.name, body, retries);
     return {};
   }
 
@@ -83,12 +77,8 @@ export class LocksController {
     examples: { Release: { token: TOKEN } },
     errors: HOLDER_ERRORS,
   })
-  async release(
-    @Req() { params, body, query }: Request,
-    @Res({ passthrough: true }) reply: FastifyReply,
-  ) {
-    refuseFilters(query);
-    await this.locks.release(params.name, body, retryOptions(reply));
+  async release(@Req() { params, body }: Request, @Retries() retries: LockOptions) {
+    await this.locks.release(params.name, body, retries);
     return {};
   }
 }

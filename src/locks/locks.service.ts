@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
-import { checked, digest, identifier, Problem, validated, type Input } from '../common/index.js';
-import type { LockRequest } from './decide.js';
+import { digest, Problem } from '#cache';
+import { checked, identifier, validated, type Input } from '../common/index.js';
 import { LockGate } from './lock-gate.js';
-import { LockTable, type LockJob, type Verdict } from './lock-table.js';
+import { LockTable, type LockJob, type LockRequest, type Verdict } from './lock-table.js';
+import { LockWaiters } from './lock-waiters.js';
 import { AcquireDto, ExtendDto, ReleaseDto, type Grant } from './lock.dto.js';
 import { Renewal } from './renewal.js';
-import { WaitingRoom } from './waiting-room.js';
 
 export interface HeldLock {
   fence: number;
@@ -28,7 +28,7 @@ const ignore = () => undefined;
 /** Locks that expire and never have two holders. The database decides; Redis only shields it. */
 @Injectable()
 export class LocksService implements OnModuleDestroy {
-  private readonly room = new WaitingRoom();
+  private readonly waiters = new LockWaiters();
 
   constructor(
     private readonly table: LockTable,
@@ -48,9 +48,9 @@ export class LocksService implements OnModuleDestroy {
     const attempt = () => this.attempt(name, ttl_ms, beganMs, options);
     // A retry may be the holder's own, which neither waits in line nor loses its lock by hanging up.
     const isKeyed = options.idempotencyKey !== undefined;
-    let grant = wait_ms > 0 && this.room.hasLine(name) && !isKeyed ? undefined : await attempt();
+    let grant = wait_ms > 0 && this.waiters.hasLine(name) && !isKeyed ? undefined : await attempt();
     const waitMs = wait_ms - (performance.now() - beganMs);
-    if (!grant && waitMs > 0) grant = await this.room.retry(name, { waitMs, signal }, attempt);
+    if (!grant && waitMs > 0) grant = await this.waiters.retry(name, { waitMs, signal }, attempt);
 
     if (grant && signal?.aborted && !isKeyed)
       await this.release(name, { token: grant.token }).catch(ignore);
@@ -95,7 +95,7 @@ export class LocksService implements OnModuleDestroy {
   }
 
   onModuleDestroy(): void {
-    this.room.close();
+    this.waiters.close();
   }
 
   private async attempt(name: string, ttlMs: number, beganMs: number, options: LockOptions) {
@@ -132,14 +132,12 @@ export class LocksService implements OnModuleDestroy {
   private async submit(job: LockJob, options: LockOptions): Promise<Verdict> {
     const { action, name, holder, ttlMs } = job;
     const key = options.idempotencyKey;
-    const once =
-      key === undefined
-        ? undefined
-        : {
-            // No caller's key holds a control character, so each action has keys of its own.
-            key: `${action}\t${checked(identifier, 'Idempotency-Key', key) as string}`,
-            fingerprint: digest(JSON.stringify([name, ttlMs, action === 'acquire' ? '' : holder])),
-          };
+    if (key === undefined) return this.table.submit(job);
+    const once = {
+      // No caller's key holds a control character, so each action has keys of its own.
+      key: `${action}\t${checked(identifier, 'Idempotency-Key', key) as string}`,
+      fingerprint: digest(JSON.stringify([name, ttlMs, action === 'acquire' ? '' : holder])),
+    };
     const verdict = await this.table.submit({ ...job, once });
     if (verdict.replayed) options.onReplay?.();
     return verdict;

@@ -1,5 +1,5 @@
 import { jest } from '@jest/globals';
-import { Problem } from '../common/index.js';
+import { Problem } from '#cache';
 import { Renewal } from './renewal.js';
 
 beforeEach(() => jest.useFakeTimers());

@@ -1,4 +1,4 @@
-import { Problem } from '../common/index.js';
+import { Problem } from '#cache';
 
 /** Keeps extending a lock, and aborts its signal as soon as the lock is no longer certain. */
 export class Renewal {

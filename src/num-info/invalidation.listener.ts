@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { OnEvent } from '@nestjs/event-emitter';
+import { prefixesOf, prefixTag, targetTag } from './keys.js';
 import { CountersChanging } from './num-info.events.js';
-import { prefixesOf, prefixTag, targetTag } from './tags.js';
 
 @Injectable()
 export class InvalidationListener {

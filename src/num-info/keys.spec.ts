@@ -1,7 +1,6 @@
 import fc from 'fast-check';
-import { successorOf } from './keys.js';
+import { filterTag, prefixesOf, prefixTag, successorOf } from './keys.js';
 import { decodeCursor, encodeCursor } from './read/cursor.js';
-import { filterTag, prefixesOf, prefixTag } from './tags.js';
 
 const seeded = { seed: 1, numRuns: 500 };
 const edges = fc.constantFrom('a', 'b', ':', '\ud7ff', '\ue000', '\uffff', '😀', '\u{10ffff}');

@@ -1,5 +1,5 @@
-import { checked, identifier, integer, Problem } from '../common/index.js';
-import { sql, type Sql } from '../database/index.js';
+import { Problem, sql, tableTag, tag, type Sql, type Tag } from '#cache';
+import { checked, identifier, integer } from '../common/index.js';
 
 /** A counter's id or its key. */
 export type Target = number | string;
@@ -36,3 +36,29 @@ export function successorOf(prefix: string): string | undefined {
   if (last === undefined) return undefined;
   return String.fromCodePoint(...points, last === 0xd7ff ? 0xe000 : last + 1);
 }
+
+/** Prefixes of more segments than this share their ancestor's tag. */
+const MAX_DEPTH = 4;
+
+export const TABLE = tableTag('num_info');
+
+export const targetName = (target: Target) =>
+  typeof target === 'number' ? `num_info:id:${target}` : `num_info:key:${target}`;
+
+export const targetTag = (target: Target): Tag => tag(targetName(target));
+
+export const prefixTag = (prefix: string): Tag => tag(`num_info:prefix:${prefix}`);
+
+/** "a:b:c" gives "", "a:" and "a:b:". */
+export function prefixesOf(key: string): string[] {
+  const prefixes = [''];
+  let end = key.indexOf(':');
+  while (end !== -1 && prefixes.length <= MAX_DEPTH) {
+    prefixes.push(key.slice(0, end + 1));
+    end = key.indexOf(':', end + 1);
+  }
+  return prefixes;
+}
+
+/** Every key that starts with the filter also has its longest whole prefix. */
+export const filterTag = (filter: string): Tag => prefixTag(prefixesOf(filter).at(-1) ?? '');

@@ -1,41 +1,52 @@
-import { Controller, Delete, Get, Param, Patch, Post, Put, Req, Res } from '@nestjs/common';
+import {
+  Controller,
+  createParamDecorator,
+  Delete,
+  Get,
+  Param,
+  Patch,
+  Post,
+  Put,
+  Res,
+} from '@nestjs/common';
 import { ApiExtraModels, ApiProduces, ApiResponse, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply as Reply, FastifyRequest } from 'fastify';
 import { Public } from '../access/index.js';
 import {
   callerOf,
   Filters,
+  idempotencyKeyOf,
   jsonViewOf,
   refuseBody,
-  refuseFilters,
   streamEvents,
-  idempotencyKeyOf,
 } from '../http/index.js';
 import { idOf, keyOf } from './keys.js';
 import { NumInfo } from './num-info.entity.js';
 import { NumInfoService } from './num-info.service.js';
-import { CounterQueries } from './read/counter-queries.js';
-import { CounterWatcher } from './read/counter-watcher.js';
-import { ListDto, LookupDto, PrefixDto, RankDto, WatchDto } from './read/read.dto.js';
+import * as read from './read/read.dto.js';
 import { BadgeDto, SVG } from './rest/badge.js';
-import * as docs from './rest/docs.js';
+import { FastPath } from './rest/fast-path.js';
 import { GuestIncrements } from './rest/guest-increments.js';
+import * as route from './rest/route-decorators.js';
 import { BASE_PATH, writeResponse } from './rest/write-response.js';
-import { CounterItems, CounterPage, CounterRank, CountersDeleted, CounterSum } from './results.js';
-import { commands, type Command } from './write/commands.js';
-import { conditionsOf } from './write/headers.js';
+import { commands, conditionsOf, type Command, type VersionConditions } from './write/commands.js';
 import * as dto from './write/write.dto.js';
 
-/** Bodies and queries go on as they came: `commands` and `CounterQueries` validate them. */
-type Request = FastifyRequest & { params: { id: string; key: string }; body: object };
+// A write sends its response. A read returns a query, which `CachedReadInterceptor` answers.
+// Input goes on as it came: `commands` and `CounterQueries` validate it against the DTOs.
+type Inputs = { id: string; key: string; body: object; when: VersionConditions };
+const Sent = createParamDecorator((_: unknown, context) => {
+  const { params, body, headers } = context.getArgByIndex<FastifyRequest>(0);
+  return { ...(params as object), body, when: conditionsOf(headers) };
+});
 
 const UPDATE = {
   body: dto.UpdateDto,
   examples: { Rename: { name: 'Likes of post 7' }, Reset: { info_num: 0 } },
-  errors: { ...docs.NOT_FOUND, ...docs.KEY_EXISTS },
+  errors: { ...route.NOT_FOUND, ...route.KEY_EXISTS },
 };
 const KEYS = { Two: { key: ['post:7:likes', 'post:8:likes'] } };
-const DELETE = { status: 204, returns: undefined, errors: docs.NOT_FOUND };
+const DELETE = { status: 204, returns: undefined, errors: route.NOT_FOUND };
 
 @ApiTags('Counters')
 @ApiExtraModels(...Object.values(dto.OPERATIONS))
@@ -43,33 +54,38 @@ const DELETE = { status: 204, returns: undefined, errors: docs.NOT_FOUND };
 export class NumInfoController {
   constructor(
     private readonly counters: NumInfoService,
-    private readonly queries: CounterQueries,
-    private readonly watcher: CounterWatcher,
     private readonly guests: GuestIncrements,
-  ) {}
+    fastPath: FastPath,
+  ) {
+    fastPath.standInFor(NumInfoController, 'increment');
+  }
 
   @Post()
-  @docs.WriteRoute({
+  @route.WriteRoute({
     summary: 'Create a counter',
     status: 201,
     body: dto.CreateDto,
     examples: { Likes: { info_key: 'post:7:likes', name: 'Likes', info_num: 41 } },
-    errors: docs.KEY_EXISTS,
+    errors: route.KEY_EXISTS,
   })
-  create(@Req() request: Request, @Res() reply: Reply) {
-    return this.write(request, reply, commands.create(request.body));
+  create(@Sent() { body }: Inputs, @Res() reply: Reply) {
+    return this.write(reply, commands.create(body));
   }
 
   @Get()
-  @docs.ReadRoute({ summary: 'List, or show a leaderboard', query: ListDto, returns: CounterPage })
+  @route.ReadRoute({
+    summary: 'List, or show a leaderboard',
+    query: read.ListDto,
+    returns: read.CounterPage,
+  })
   list(@Filters() filters: object) {
-    return this.queries.list(filters);
+    return this.counters.queries.list(filters);
   }
 
   @Post('key/:key/increment')
   @Public()
-  @docs.KEY_PARAM
-  @docs.ConditionalRoute({
+  @route.KEY_PARAM
+  @route.ConditionalRoute({
     summary: 'Increment',
     description:
       'Answers with the counter as this very request left it. Under `PUBLIC_INCREMENT_PREFIXES` anyone may add 1, and gets `info_key` alone unless the counter is public to read too.',
@@ -80,28 +96,26 @@ export class NumInfoController {
       'Count against a quota': { by: 1, max: 1000, create: true },
     },
     errors: {
-      ...docs.NOT_FOUND,
-      ...docs.OUT_OF_BOUNDS,
+      ...route.NOT_FOUND,
+      ...route.OUT_OF_BOUNDS,
       rate_limited: 'too many public increments',
     },
   })
-  increment(@Req() request: Request, @Res() reply: Reply) {
-    const { params, body, headers } = request;
-    return this.write(request, reply, commands.increment(params.key, body, conditionsOf(headers)));
+  increment(@Sent() { key, body, when }: Inputs, @Res() reply: Reply) {
+    return this.write(reply, commands.increment(key, body, when));
   }
 
   @Get('key/:key')
-  @docs.KEY_PARAM
-  @docs.ReadRoute({ summary: 'Read by key', errors: docs.NOT_FOUND })
-  getByKey(@Param('key') key: string, @Filters() filters: object) {
-    refuseFilters(filters);
-    return this.queries.one(keyOf(key));
+  @route.KEY_PARAM
+  @route.ReadRoute({ summary: 'Read by key', errors: route.NOT_FOUND })
+  getByKey(@Param('key') key: string) {
+    return this.counters.queries.one(keyOf(key));
   }
 
   @Put('key/:key')
-  @docs.KEY_PARAM
+  @route.KEY_PARAM
   @ApiResponse({ status: 201, description: 'Created.', type: NumInfo })
-  @docs.ConditionalRoute({
+  @route.ConditionalRoute({
     summary: 'Create or set',
     body: dto.SetDto,
     examples: {
@@ -109,91 +123,99 @@ export class NumInfoController {
       'Keep a best score': { info_num: 250, only_if: 'greater' },
     },
   })
-  set(@Req() request: Request, @Res() reply: Reply) {
-    const { params, body, headers } = request;
-    return this.write(request, reply, commands.set(params.key, body, conditionsOf(headers)));
+  set(@Sent() { key, body, when }: Inputs, @Res() reply: Reply) {
+    return this.write(reply, commands.set(key, body, when));
   }
 
   @Patch('key/:key')
-  @docs.KEY_PARAM
-  @docs.ConditionalRoute({ summary: 'Change by key', ...UPDATE })
-  updateByKey(@Req() request: Request, @Res() reply: Reply) {
-    const { params, body, headers } = request;
-    return this.write(request, reply, commands.update(params.key, body, conditionsOf(headers)));
+  @route.KEY_PARAM
+  @route.ConditionalRoute({ summary: 'Change by key', ...UPDATE })
+  updateByKey(@Sent() { key, body, when }: Inputs, @Res() reply: Reply) {
+    return this.write(reply, commands.update(key, body, when));
   }
 
   @Delete('key/:key')
-  @docs.KEY_PARAM
-  @docs.ConditionalRoute({ summary: 'Delete by key', ...DELETE })
-  deleteByKey(@Req() request: Request, @Res() reply: Reply) {
-    const { params, headers } = request;
-    return this.write(request, reply, commands.delete(params.key, conditionsOf(headers)));
+  @route.KEY_PARAM
+  @route.ConditionalRoute({ summary: 'Delete by key', ...DELETE })
+  deleteByKey(@Sent() { key, when }: Inputs, @Res() reply: Reply) {
+    return this.write(reply, commands.delete(key, when));
   }
 
   @Get('key/:key/rank')
-  @docs.KEY_PARAM
-  @docs.ReadRoute({ summary: 'Rank', query: RankDto, returns: CounterRank, errors: docs.NOT_FOUND })
+  @route.KEY_PARAM
+  @route.ReadRoute({
+    summary: 'Rank',
+    query: read.RankDto,
+    returns: read.CounterRank,
+    errors: route.NOT_FOUND,
+  })
   rank(@Param('key') key: string, @Filters() filters: object) {
-    return this.queries.rank(key, filters);
+    return this.counters.queries.rank(key, filters);
   }
 
   @Get('key/:key/badge.svg')
-  @docs.KEY_PARAM
+  @route.KEY_PARAM
   @ApiProduces('image/svg+xml')
-  @docs.ReadRoute(
+  @route.ReadRoute(
     {
       summary: 'Draw a badge',
       query: BadgeDto,
       int64: false,
       returns: String,
-      errors: docs.NOT_FOUND,
+      errors: route.NOT_FOUND,
     },
     SVG,
   )
   badge(@Param('key') key: string, @Filters() { label, color, style }: BadgeDto) {
     // Pages add parameters such as `v=3` to get past caches, and an image cannot show an error.
-    return this.queries.badge(key, { label, color, style });
+    return this.counters.queries.badge(key, { label, color, style });
   }
 
   @Get('sum')
-  @docs.ReadRoute({ summary: 'Sum a prefix', query: PrefixDto, returns: CounterSum })
+  @route.ReadRoute({ summary: 'Sum a prefix', query: read.PrefixDto, returns: read.CounterSum })
   sum(@Filters() filters: object) {
-    return this.queries.sum(filters);
+    return this.counters.queries.sum(filters);
   }
 
   @Get('lookup')
-  @docs.ReadRoute({ summary: 'Read many at once', query: LookupDto, returns: CounterItems })
+  @route.ReadRoute({
+    summary: 'Read many at once',
+    query: read.LookupDto,
+    returns: read.CounterItems,
+  })
   lookup(@Filters() filters: object) {
-    return this.queries.lookup(filters);
+    return this.counters.queries.lookup(filters);
   }
 
   @Post('lookup')
-  @docs.ReadRoute({
+  @route.ReadRoute({
     summary: 'Read more than fit in a URL',
-    body: LookupDto,
+    body: read.LookupDto,
     examples: KEYS,
-    returns: CounterItems,
+    returns: read.CounterItems,
   })
-  lookupByBody(@Filters() filters: object, @Req() request: Request) {
-    refuseFilters(filters);
-    return this.queries.lookup(request.body);
+  lookupByBody(@Sent() { body }: Inputs) {
+    return this.counters.queries.lookup(body);
   }
 
   @Get('watch')
-  @docs.WatchRoute({ summary: 'Watch', query: WatchDto })
+  @route.WatchRoute({ summary: 'Watch', query: read.WatchDto })
   watch(@Filters() filters: object, @Res() reply: Reply) {
     return this.stream(filters, reply);
   }
 
   @Post('watch')
-  @docs.WatchRoute({ summary: 'Watch more than fit in a URL', body: WatchDto, examples: KEYS })
-  watchByBody(@Filters() filters: object, @Req() request: Request, @Res() reply: Reply) {
-    refuseFilters(filters);
-    return this.stream(request.body, reply);
+  @route.WatchRoute({
+    summary: 'Watch more than fit in a URL',
+    body: read.WatchDto,
+    examples: KEYS,
+  })
+  watchByBody(@Sent() { body }: Inputs, @Res() reply: Reply) {
+    return this.stream(body, reply);
   }
 
   @Post('transactions')
-  @docs.WriteRoute({
+  @route.WriteRoute({
     summary: 'Change many, all or none',
     description: 'A refusal names its operation in `operation_index`.',
     body: dto.TransactionDto,
@@ -206,70 +228,64 @@ export class NumInfoController {
         ],
       },
     },
-    returns: CounterItems,
+    returns: read.CounterItems,
     errors: {
-      ...docs.NOT_FOUND,
-      ...docs.OUT_OF_BOUNDS,
+      ...route.NOT_FOUND,
+      ...route.OUT_OF_BOUNDS,
       condition_failed: '`if_num` or `if_absent` does not hold',
     },
   })
-  transact(@Req() request: Request, @Res() reply: Reply) {
-    return this.write(request, reply, commands.transaction(request.body));
+  transact(@Sent() { body }: Inputs, @Res() reply: Reply) {
+    return this.write(reply, commands.transaction(body));
   }
 
   @Delete()
-  @docs.WriteRoute({
+  @route.WriteRoute({
     summary: 'Delete by prefix',
     scope: 'admin',
     query: dto.DeleteByPrefixDto,
     int64: false,
-    returns: CountersDeleted,
+    returns: read.CountersDeleted,
   })
   deleteByPrefix(@Filters() filters: object, @Res() reply: Reply) {
-    return this.write(reply.request, reply, commands.deleteByPrefix(filters));
+    return this.write(reply, commands.deleteByPrefix(filters));
   }
 
   @Get(':id')
-  @docs.ID_PARAM
-  @docs.ReadRoute({ summary: 'Read by id', errors: docs.NOT_FOUND })
-  getById(@Param('id') id: string, @Filters() filters: object) {
-    refuseFilters(filters);
-    return this.queries.one(idOf(id));
+  @route.ID_PARAM
+  @route.ReadRoute({ summary: 'Read by id', errors: route.NOT_FOUND })
+  getById(@Param('id') id: string) {
+    return this.counters.queries.one(idOf(id));
   }
 
   @Patch(':id')
-  @docs.ID_PARAM
-  @docs.ConditionalRoute({ summary: 'Change by id', ...UPDATE })
-  updateById(@Req() request: Request, @Res() reply: Reply) {
-    const { params, body, headers } = request;
-    return this.write(
-      request,
-      reply,
-      commands.update(idOf(params.id), body, conditionsOf(headers)),
-    );
+  @route.ID_PARAM
+  @route.ConditionalRoute({ summary: 'Change by id', ...UPDATE })
+  updateById(@Sent() { id, body, when }: Inputs, @Res() reply: Reply) {
+    return this.write(reply, commands.update(idOf(id), body, when));
   }
 
   @Delete(':id')
-  @docs.ID_PARAM
-  @docs.ConditionalRoute({ summary: 'Delete by id', ...DELETE })
-  deleteById(@Req() request: Request, @Res() reply: Reply) {
-    const { params, headers } = request;
-    return this.write(request, reply, commands.delete(idOf(params.id), conditionsOf(headers)));
+  @route.ID_PARAM
+  @route.ConditionalRoute({ summary: 'Delete by id', ...DELETE })
+  deleteById(@Sent() { id, when }: Inputs, @Res() reply: Reply) {
+    return this.write(reply, commands.delete(idOf(id), when));
   }
 
   private stream(input: object, reply: Reply): Promise<void> {
-    const { watcher } = this;
+    const { counters } = this;
     const view = jsonViewOf(reply.request);
     const guest = callerOf(reply.request)?.guest;
     return streamEvents(reply, async function* (signal) {
-      for await (const { info_key, counter } of watcher.watch(input, signal, guest)) {
+      for await (const { info_key, counter } of counters.stream(input, signal, guest)) {
         yield { event: counter ? undefined : 'absent', data: view.render(counter ?? { info_key }) };
       }
     });
   }
 
-  private async write(request: FastifyRequest, reply: Reply, command: Command): Promise<void> {
-    if (command.op !== 'delete_by_prefix') refuseFilters(request.query as object);
+  private async write(reply: Reply, command: Command): Promise<void> {
+    const { request } = reply;
+
     if (request.method === 'DELETE') refuseBody(request.body);
     const view = jsonViewOf(request);
     const guest = callerOf(request)?.guest;

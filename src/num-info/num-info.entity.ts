@@ -1,7 +1,13 @@
 import { ApiProperty } from '@nestjs/swagger';
-import { Column, Entity, PrimaryColumn, type ValueTransformer } from 'typeorm';
-import { digest, toJson } from '../common/index.js';
-import type { Integer } from '../database/index.js';
+import {
+  Column,
+  Entity,
+  getMetadataArgsStorage,
+  PrimaryColumn,
+  type ValueTransformer,
+} from 'typeorm';
+import { digest, Sql, type Integer } from '#cache';
+import { toJson } from '../common/index.js';
 
 const as = (convert: (stored: Integer) => unknown): ValueTransformer => ({
   from: (stored: Integer | null) => (stored === null ? null : convert(stored)),
@@ -30,11 +36,33 @@ export class NumInfo {
 
 export type Counter = Readonly<NumInfo>;
 
-export type CounterRow = Record<'id' | 'info_num', Integer> & Record<'name' | 'info_key', string>;
+/** As a driver gives it. */
+export type CounterRow = Record<keyof Counter, unknown>;
 
-export function counterOf({ id, name, info_key, info_num }: CounterRow): Counter {
-  return { id: Number(id), name, info_key, info_num: BigInt(info_num) };
+// All else that needs the columns takes them from here.
+const columns = getMetadataArgsStorage()
+  .filterColumns(NumInfo)
+  .map(({ propertyName, options }) => ({
+    name: propertyName as keyof Counter,
+    transformer: options.transformer as ValueTransformer | undefined,
+  }));
+
+export const COLUMN_NAMES = columns.map(({ name }) => name);
+export const COLUMNS = new Sql(COLUMN_NAMES.join(', '));
+
+export function counterOf(row: CounterRow): Counter {
+  const counter = {} as CounterRow;
+  for (const { name, transformer } of columns) {
+    counter[name] = transformer ? transformer.from(row[name]) : row[name];
+  }
+  return counter as Counter;
 }
+
+export const valuesOf = (counter: Counter, names = COLUMN_NAMES) =>
+  names.map((name) => counter[name]);
+
+export const areEqual = (a: Counter | null, b: Counter | null) =>
+  a === b || COLUMN_NAMES.every((name) => a?.[name] === b?.[name]);
 
 /** What `if_match` compares, and the inside of a counter's ETag. */
 export const versionOf = (counter: Counter): string => digest(toJson(counter));

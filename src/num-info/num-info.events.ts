@@ -1,4 +1,4 @@
-import type { Tag } from '../changes/index.js';
+import type { Tag } from '#cache';
 import type { Counter } from './num-info.entity.js';
 
 /** `before` is null for a new counter, and `after` for a deleted one. */

@@ -1,9 +1,14 @@
-import { Global, Module } from '@nestjs/common';
+import { Module } from '@nestjs/common';
 import { TypeOrmModule } from '@nestjs/typeorm';
-import { READS } from '../database/index.js';
-import { EntitiesModule } from '../entities/index.js';
+import { EntitiesModule, READS } from '#cache';
+import { AccessModule } from '../access/index.js';
+import { EdgeModule } from '../edge/index.js';
+import { HttpModule } from '../http/index.js';
+import { IdempotencyModule } from '../idempotency/index.js';
+import { RateLimitsModule } from '../rate-limits/index.js';
 import { NumInfoGrpcController } from './grpc/num-info.grpc-controller.js';
 import { InvalidationListener } from './invalidation.listener.js';
+import { prefixTag } from './keys.js';
 import { NumInfoController } from './num-info.controller.js';
 import { NumInfo } from './num-info.entity.js';
 import { NumInfoService } from './num-info.service.js';
@@ -12,15 +17,18 @@ import { CounterQueries } from './read/counter-queries.js';
 import { CounterWatcher } from './read/counter-watcher.js';
 import { PrefixScanner } from './read/prefix-scanner.js';
 import { ScanLanes } from './read/scan-lanes.js';
+import { FastPath } from './rest/fast-path.js';
 import { GuestIncrements } from './rest/guest-increments.js';
-import { IncrementShortcut } from './rest/increment-shortcut.js';
-import { prefixTag } from './tags.js';
 import { CounterTable } from './write/counter-table.js';
 import { CounterWriter } from './write/counter-writer.js';
 
-@Global()
 @Module({
   imports: [
+    AccessModule,
+    EdgeModule,
+    HttpModule,
+    IdempotencyModule,
+    RateLimitsModule,
     TypeOrmModule.forFeature([NumInfo], READS),
     // Every key has the empty prefix.
     EntitiesModule.forFeature([NumInfo], { writerTags: [prefixTag('')] }),
@@ -36,7 +44,7 @@ import { CounterWriter } from './write/counter-writer.js';
     CounterWatcher,
     CounterWriter,
     CounterTable,
-    IncrementShortcut,
+    FastPath,
     GuestIncrements,
   ],
   exports: [NumInfoService],

@@ -1,24 +1,24 @@
 import { Injectable } from '@nestjs/common';
-import { CacheService, type Query } from '../cache/index.js';
-import { GroupCommit } from '../changes/index.js';
+import {
+  CacheService,
+  checkRead,
+  checkSeparateWrite,
+  GroupCommit,
+  type Presence,
+  type Query,
+  type Read,
+} from '#cache';
+import type { Guest } from '../access/index.js';
 import { checked, identifier, type Input } from '../common/index.js';
-import { checkRead, checkSeparateWrite } from '../entities/index.js';
 import { targetOf, type Target } from './keys.js';
 import type { Counter } from './num-info.entity.js';
 import { CounterQueries } from './read/counter-queries.js';
-import { CounterWatcher, type Sighting } from './read/counter-watcher.js';
-import type { ListDto, PrefixDto, RankDto } from './read/read.dto.js';
-import type {
-  CounterItems,
-  CounterPage,
-  CounterRank,
-  CountersDeleted,
-  CounterSum,
-} from './results.js';
+import { CounterWatcher, type WatchEvent } from './read/counter-watcher.js';
+import type * as Reads from './read/read.dto.js';
 import { commands, type Command, type VersionConditions } from './write/commands.js';
 import { CounterWriter, type Write } from './write/counter-writer.js';
 import type { Outcome } from './write/outcome.js';
-import type * as Dto from './write/write.dto.js';
+import type * as Writes from './write/write.dto.js';
 
 export interface WriteOptions {
   /** A repeat with the same key gets the first outcome, and changes nothing. */
@@ -26,16 +26,16 @@ export interface WriteOptions {
   when?: VersionConditions;
 }
 
-/** The counters, for other modules. A refusal is thrown as a `Problem`. Results are copies. */
+/** The counters, for transports and modules. Refusals are thrown as `Problem`s; results are copies. */
 @Injectable()
 export class NumInfoService {
   private readonly writes: GroupCommit<Write, Outcome>;
 
   constructor(
     private readonly cache: CacheService,
-    private readonly queries: CounterQueries,
+    /** For transports, which pass what these give to `read`. */
+    readonly queries: CounterQueries,
     private readonly watcher: CounterWatcher,
-
     writer: CounterWriter,
   ) {
     this.writes = new GroupCommit(writer);
@@ -47,43 +47,43 @@ export class NumInfoService {
 
   /** A number is an id, and a string is a key. */
   async get(target: Target): Promise<Counter | null> {
-    return copy(await this.read(this.queries.one(targetOf(target))));
+    return copy(await this.valueFor(this.queries.one(targetOf(target))));
   }
 
-  async lookup(keys: readonly string[]): Promise<CounterItems> {
-    return withCopies(await this.read(this.queries.lookup({ key: keys })));
+  async lookup(keys: readonly string[]): Promise<Reads.CounterItems> {
+    return withCopies(await this.valueFor(this.queries.lookup({ key: keys })));
   }
 
-  async list(input?: Input<ListDto>): Promise<CounterPage> {
-    return withCopies(await this.read(this.queries.list(input)));
+  async list(input?: Input<Reads.ListDto>): Promise<Reads.CounterPage> {
+    return withCopies(await this.valueFor(this.queries.list(input)));
   }
 
-  async rank(key: string, input?: Input<RankDto>): Promise<CounterRank | null> {
-    const rank = await this.read(this.queries.rank(key, input));
+  async rank(key: string, input?: Input<Reads.RankDto>): Promise<Reads.CounterRank | null> {
+    const rank = await this.valueFor(this.queries.rank(key, input));
     return rank && withCopies(rank);
   }
 
-  async sum(input?: Input<PrefixDto>): Promise<CounterSum> {
-    return copy(await this.read(this.queries.sum(input)));
+  async sum(input?: Input<Reads.PrefixDto>): Promise<Reads.CounterSum> {
+    return copy(await this.valueFor(this.queries.sum(input)));
   }
 
-  watch(keys: readonly string[], signal: AbortSignal): AsyncGenerator<Sighting> {
-    return this.watcher.watch({ key: keys }, signal);
+  watch(keys: readonly string[], signal: AbortSignal): AsyncGenerator<WatchEvent> {
+    return this.stream({ key: keys }, signal);
   }
 
-  async create(input: Input<Dto.CreateDto>, options?: WriteOptions): Promise<Counter> {
+  async create(input: Input<Writes.CreateDto>, options?: WriteOptions): Promise<Counter> {
     return this.change(commands.create(input), options);
   }
 
-  async set(key: string, input: Input<Dto.SetDto>, options?: WriteOptions): Promise<Counter> {
+  async set(key: string, input: Input<Writes.SetDto>, options?: WriteOptions): Promise<Counter> {
     return this.change(commands.set(key, input, options?.when), options);
   }
 
-  async increment(key: string, input?: Input<Dto.IncrementDto>, options?: WriteOptions) {
+  async increment(key: string, input?: Input<Writes.IncrementDto>, options?: WriteOptions) {
     return this.change(commands.increment(key, input, options?.when), options);
   }
 
-  async update(target: Target, input: Input<Dto.UpdateDto>, options?: WriteOptions) {
+  async update(target: Target, input: Input<Writes.UpdateDto>, options?: WriteOptions) {
     return this.change(commands.update(target, input, options?.when), options);
   }
 
@@ -91,14 +91,36 @@ export class NumInfoService {
     await this.run(commands.delete(target, options?.when), options);
   }
 
-  async transact(input: Input<Dto.TransactionDto>, options?: WriteOptions): Promise<CounterItems> {
+  async transact(
+    input: Input<Writes.TransactionDto>,
+    options?: WriteOptions,
+  ): Promise<Reads.CounterItems> {
     const { items } = await this.run(commands.transaction(input), options);
     return withCopies({ items });
   }
 
-  async deleteByPrefix(input: Input<Dto.DeleteByPrefixDto>, options?: WriteOptions) {
+  async deleteByPrefix(input: Input<Writes.DeleteByPrefixDto>, options?: WriteOptions) {
     const { deleted = 0, more = false } = await this.run(commands.deleteByPrefix(input), options);
-    return { deleted, more } satisfies CountersDeleted;
+    return { deleted, more } satisfies Reads.CountersDeleted;
+  }
+
+  /** For transports: the shared entry, and the level that had it. */
+  read<Value>(query: Query<Value>, caller?: Presence): Promise<Read<Value>> {
+    return this.cache.read(query, caller);
+  }
+
+  /** The same, if it takes no I/O. */
+  peek<Value>(query: Query<Value>): Read<Value> | undefined {
+    return this.cache.peek(query);
+  }
+
+  /** For transports, which pass on what their caller sent. */
+  stream(
+    input: Input<Reads.WatchDto>,
+    signal: AbortSignal,
+    guest?: Guest,
+  ): AsyncGenerator<WatchEvent> {
+    return this.watcher.watch(input, signal, guest);
   }
 
   /** For transports, which must also tell whether an outcome, a refusal too, was replayed. */
@@ -111,9 +133,9 @@ export class NumInfoService {
     return this.writes.submit({ command, idempotencyKey });
   }
 
-  private async read<Value>(query: Query<Value>): Promise<Value> {
+  private async valueFor<Value>(query: Query<Value>): Promise<Value> {
     checkRead('num_info');
-    return (await this.cache.read(query)).entry.value;
+    return (await this.read(query)).entry.value;
   }
 
   private async run(command: Command, options?: WriteOptions): Promise<Outcome> {
@@ -130,7 +152,7 @@ export class NumInfoService {
 
 const copy = <Value extends object | null>(value: Value): Value => value && { ...value };
 
-const withCopies = <Value extends Pick<CounterItems, 'items'>>(value: Value): Value => ({
+const withCopies = <Value extends Pick<Reads.CounterItems, 'items'>>(value: Value): Value => ({
   ...value,
   items: value.items.map(copy),
 });

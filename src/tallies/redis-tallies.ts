@@ -1,14 +1,15 @@
-import { invalid, messageOf, Problem } from '../common/index.js';
-import type { Database } from '../database/index.js';
 import {
   hashTagOf,
+  invalid,
   isRefusal,
+  messageOf,
+  Problem,
   Script,
+  type Database,
   type RedisClient,
   type RedisService,
-} from '../redis/index.js';
-import { sumOf, type Outcome, type TallyStore } from './tally-store.js';
-import type { TallyOperation } from './tally.dto.js';
+} from '#cache';
+import { sumOf, type Outcome, type TallyOperation, type TallyStore } from './tally.dto.js';
 
 type Reply = [verdict: Outcome['verdict'], value: string | null, ttlMs: number];
 

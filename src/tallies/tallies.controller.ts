@@ -1,8 +1,8 @@
 import { Controller, Delete, Get, Post, Put, Req, Res } from '@nestjs/common';
 import { ApiExtraModels, ApiParam, ApiResponse, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply as Reply, FastifyRequest } from 'fastify';
-import { Problem } from '../common/index.js';
-import { jsonViewOf, Operation, refuseBody, refuseFilters } from '../http/index.js';
+import { Problem } from '#cache';
+import { jsonViewOf, Operation, refuseBody } from '../http/index.js';
 import { TalliesService } from './tallies.service.js';
 import * as dto from './tally.dto.js';
 
@@ -106,8 +106,7 @@ export class TalliesController {
     status: 204,
     errors: { ...NOT_FOUND, ...WRITE_FAILURES },
   })
-  async delete(@Req() { params, body, query }: Request): Promise<void> {
-    refuseFilters(query as object);
+  async delete(@Req() { params, body }: Request): Promise<void> {
     refuseBody(body);
     if (!(await this.tallies.delete(params.name))) missing(params.name);
   }
@@ -120,7 +119,6 @@ function missing(name: string): never {
 /** Refuses what is wrong with the request before any work is done. */
 async function answer(reply: Reply, work: () => Promise<object>): Promise<void> {
   const { request } = reply;
-  refuseFilters(request.query as object);
   const view = jsonViewOf(request);
   const body = view.render(await work());
   void reply.type(view.type).header('cache-control', 'no-store').send(body);

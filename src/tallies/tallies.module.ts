@@ -1,13 +1,11 @@
-import { Global, Module } from '@nestjs/common';
-import { Database } from '../database/index.js';
-import { RedisService } from '../redis/index.js';
+import { Module } from '@nestjs/common';
+import { Database, RedisService } from '#cache';
 import { MemoryTallies } from './memory-tallies.js';
 import { RedisTallies } from './redis-tallies.js';
 import { TalliesController } from './tallies.controller.js';
 import { TalliesService } from './tallies.service.js';
-import { TallyStore } from './tally-store.js';
+import { TallyStore } from './tally.dto.js';
 
-@Global()
 @Module({
   controllers: [TalliesController],
   providers: [

@@ -1,37 +1,32 @@
 import { Injectable } from '@nestjs/common';
-import { checked, identifier, Problem, validated, type Input } from '../common/index.js';
-import { TallyStore, type Outcome } from './tally-store.js';
-import {
-  AddTallyDto,
-  SetTallyDto,
-  TallyBatchDto,
-  type Tally,
-  type TallyOperation,
-  type TallyResult,
-  type TallyResults,
-} from './tally.dto.js';
+import { Problem } from '#cache';
+import { checked, identifier, validated, type Input } from '../common/index.js';
+import * as dto from './tally.dto.js';
 
 const nameOf = (input: string) => checked(identifier, 'name', input) as string;
 
 /** Counters that expire. They are not durable: they live in Redis, or else in this process. */
 @Injectable()
 export class TalliesService {
-  constructor(private readonly store: TallyStore) {}
+  constructor(private readonly store: dto.TallyStore) {}
 
-  async get(name: string): Promise<Tally | null> {
+  async get(name: string): Promise<dto.Tally | null> {
     return (await this.run({ op: 'get', name: nameOf(name) })).tally ?? null;
   }
 
-  async set(name: string, options: Input<SetTallyDto>): Promise<Tally & { created: boolean }> {
+  async set(
+    name: string,
+    options: Input<dto.SetTallyDto>,
+  ): Promise<dto.Tally & { created: boolean }> {
     const target = { op: 'set', name: nameOf(name) } as const;
-    const outcome = await this.run(Object.assign(validated(SetTallyDto, options), target));
+    const outcome = await this.run(Object.assign(validated(dto.SetTallyDto, options), target));
     return Object.assign(written(outcome), { created: outcome.verdict === 'created' });
   }
 
   /** A missing tally starts at 0. */
-  async add(name: string, options: Input<AddTallyDto>): Promise<Tally> {
+  async add(name: string, options: Input<dto.AddTallyDto>): Promise<dto.Tally> {
     const target = { op: 'add', name: nameOf(name) } as const;
-    return written(await this.run(Object.assign(validated(AddTallyDto, options), target)));
+    return written(await this.run(Object.assign(validated(dto.AddTallyDto, options), target)));
   }
 
   /** Returns whether there was such a tally. */
@@ -40,22 +35,22 @@ export class TalliesService {
   }
 
   /** A malformed batch runs nothing. An operation that fails leaves the others applied. */
-  async batch(batch: Input<TallyBatchDto>): Promise<TallyResults> {
-    const { operations } = validated(TallyBatchDto, batch);
+  async batch(batch: Input<dto.TallyBatchDto>): Promise<dto.TallyResults> {
+    const { operations } = validated(dto.TallyBatchDto, batch);
     return { results: (await this.store.run(operations)).map(resultOf) };
   }
 
-  private async run(operation: TallyOperation): Promise<Outcome> {
-    const [outcome] = (await this.store.run([operation])) as [Outcome];
+  private async run(operation: dto.TallyOperation): Promise<dto.Outcome> {
+    const [outcome] = (await this.store.run([operation])) as [dto.Outcome];
     const refusal = refusalOf(outcome);
     if (refusal) throw refusal;
     return outcome;
   }
 }
 
-const written = ({ tally }: Outcome) => tally as Tally;
+const written = ({ tally }: dto.Outcome) => tally as dto.Tally;
 
-function refusalOf({ verdict, tally }: Outcome): Problem | undefined {
+function refusalOf({ verdict, tally }: dto.Outcome): Problem | undefined {
   const facts = { current: tally?.value ?? null };
   switch (verdict) {
     case 'exists':
@@ -69,7 +64,7 @@ function refusalOf({ verdict, tally }: Outcome): Problem | undefined {
   }
 }
 
-function resultOf(outcome: Outcome): TallyResult {
+function resultOf(outcome: dto.Outcome): dto.TallyResult {
   const refusal = refusalOf(outcome);
   if (!refusal) return outcome.tally ?? { value: null };
   return { error: { code: refusal.code, detail: refusal.message, ...refusal.facts } };

@@ -1,57 +1,58 @@
 import { ApiProperty, ApiPropertyOptional } from '@nestjs/swagger';
+import { IsBoolean, IsIn } from 'class-validator';
 import {
   Field,
-  flag,
-  identifier,
-  int64,
-  integer,
-  listOf,
-  oneOf,
-  operationOf,
+  IsIdentifier,
+  IsInt64,
+  IsIntBetween,
+  IsList,
+  IsOperation,
 } from '../common/index.js';
 
 const MAX_ITEMS = 1000;
-const TTL = integer(1, 366 * 86_400_000);
+const MAX_TTL_MS = 366 * 86_400_000;
 
-const NAME = { description: 'Compared byte for byte.', example: 'online' };
-const OP = { description: 'What to do.' };
+const NAME = ['Compared byte for byte.', 'online'] as const;
+const OP = 'What to do.';
 
 export class SetTallyDto {
-  @Field(int64, { description: 'A signed 64-bit integer, as a number or a decimal string.' })
-  value!: bigint;
+  @Field('A signed 64-bit integer, as a number or a decimal string.') @IsInt64() value!: bigint;
 
-  @Field(TTL, { description: 'How long the tally lives from now.' }) ttl_ms!: number;
-  @Field(flag, { description: 'Refuse if the tally exists.' }) if_absent = false;
+  @Field('How long the tally lives from now.') @IsIntBetween(1, MAX_TTL_MS) ttl_ms!: number;
+  @Field('Refuse if the tally exists.') @IsBoolean() if_absent = false;
 }
 
 export class AddTallyDto {
-  @Field(listOf(int64, MAX_ITEMS), { description: 'Their sum is added. They may be negative.' })
+  @Field('Their sum is added. They may be negative.')
+  @IsList(MAX_ITEMS)
+  @IsInt64({ each: true })
   amounts!: bigint[];
 
-  @Field(TTL, { description: 'How long the tally lives, if this call creates it.' })
+  @Field('How long the tally lives, if this call creates it.')
+  @IsIntBetween(1, MAX_TTL_MS)
   ttl_ms!: number;
 
-  @Field(flag, { description: 'Restart the expiry of an existing tally too.' }) renew = false;
+  @Field('Restart the expiry of an existing tally too.') @IsBoolean() renew = false;
 }
 
 class GetTallyOperation {
-  @Field(oneOf(['get']), OP) op!: 'get';
-  @Field(identifier, NAME) name!: string;
+  @Field(OP) @IsIn(['get']) op!: 'get';
+  @Field(...NAME) @IsIdentifier() name!: string;
 }
 
 class SetTallyOperation extends SetTallyDto {
-  @Field(oneOf(['set']), OP) op!: 'set';
-  @Field(identifier, NAME) name!: string;
+  @Field(OP) @IsIn(['set']) op!: 'set';
+  @Field(...NAME) @IsIdentifier() name!: string;
 }
 
 export class AddTallyOperation extends AddTallyDto {
-  @Field(oneOf(['add']), OP) op!: 'add';
-  @Field(identifier, NAME) name!: string;
+  @Field(OP) @IsIn(['add']) op!: 'add';
+  @Field(...NAME) @IsIdentifier() name!: string;
 }
 
 class DeleteTallyOperation {
-  @Field(oneOf(['delete']), OP) op!: 'delete';
-  @Field(identifier, NAME) name!: string;
+  @Field(OP) @IsIn(['delete']) op!: 'delete';
+  @Field(...NAME) @IsIdentifier() name!: string;
 }
 
 export const OPERATIONS = {
@@ -64,9 +65,9 @@ export const OPERATIONS = {
 export type TallyOperation = InstanceType<(typeof OPERATIONS)[keyof typeof OPERATIONS]>;
 
 export class TallyBatchDto {
-  @Field(listOf(operationOf(OPERATIONS), MAX_ITEMS), {
-    description: 'Run in order, with nothing between them.',
-  })
+  @Field('Run in order, with nothing between them.')
+  @IsList(MAX_ITEMS)
+  @IsOperation(OPERATIONS, { each: true })
   operations!: TallyOperation[];
 }
 
@@ -99,3 +100,16 @@ export class TallyResult {
 export class TallyResults {
   @ApiProperty({ type: [TallyResult] }) results!: TallyResult[];
 }
+
+export interface Outcome {
+  verdict: 'done' | 'created' | 'exists' | 'overflow' | 'not_stored';
+  /** As the operation left it, or as a delete found it. */
+  tally?: Tally;
+}
+
+export abstract class TallyStore {
+  /** Runs the operations with nothing between them. One that fails leaves the others applied. */
+  abstract run(operations: TallyOperation[]): Promise<Outcome[]>;
+}
+
+export const sumOf = (amounts: bigint[]) => amounts.reduce((sum, amount) => sum + amount, 0n);

@@ -89,7 +89,7 @@ it('answers an increment alike ahead of Fastify and through it', async () => {
   ];
   for (const [query, body, headers] of requests) {
     const answers = [];
-    // The shortcut does not know the trailing slash. The first call leaves a key to replay.
+    // The fast path does not know the trailing slash. The first call leaves a key to replay.
     for (const ending of ['', '', '/']) {
       await http.put(keyPath('a/é'), { info_num: 1 }, key);
       const path = `${keyPath('a/é')}/increment${ending}${query}`;

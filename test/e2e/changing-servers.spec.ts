@@ -147,7 +147,7 @@ describeWith(
     await sql(url, `GRANT ALL ON ${name}.* TO ${name}@'127.0.0.1'`);
     const setQuota = (count) =>
       sql(url, `ALTER USER ${name}@'127.0.0.1' WITH MAX_QUERIES_PER_HOUR ${count}`).then(() =>
-        sql(url, 'FLUSH USER_RESOURCES'),
+        sql(url, 'FLUSH PRIVILEGES, USER_RESOURCES'),
       );
     await setQuota(100_000);
     const [a] = await startPeers({ DATABASE_URL: url.replace('root', name) });

@@ -101,7 +101,7 @@ describeWith('mariadb', 'redis')('Redis', () => {
   describe('in other forms', () => {
     afterEach(() => Promise.all(peers.map((peer) => peer.kill())));
 
-    it('may fail again while the bell subscribes anew', async () => {
+    it('may fail again while the revision bus subscribes anew', async () => {
       const wire = await startProxy((await startRedis()).url);
       const [a] = await startPeers({ DATABASE_URL: await createDatabase(), REDIS_URL: wire.url });
       wire.cut();

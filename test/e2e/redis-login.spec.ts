@@ -4,8 +4,8 @@ import { connect as dial, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
 import { Logger } from '@nestjs/common';
+import { RedisService } from '#cache';
 import { Settings } from '../../src/config/index.js';
-import { RedisService } from '../../src/redis/index.js';
 import {
   defer,
   describeWith,
@@ -31,7 +31,7 @@ let warnings: string[] = [];
 let services: RedisService[] = [];
 
 function open(REDIS_URL: string) {
-  const service = new RedisService(new Settings({ REDIS_URL }));
+  const service = new RedisService({ redis: new Settings({ REDIS_URL }).redis } as never);
   services.push(service);
   return service;
 }
@@ -155,6 +155,7 @@ describeWith('redis')('the log names', () => {
     ]);
     expect(instance.output).toContain(`database ${env.DATABASE_URL}, and Redis at ${socket}`);
     await logs(instance, /Redis refused SUBSCRIBE: NOPERM.*&numinfo:\*/);
+    await logs(instance, /Redis refused PUBLISH/);
     await server.call('ACL', 'SETUSER', 'app', '&numinfo:*');
     await untilLeased(instance);
 
@@ -162,7 +163,7 @@ describeWith('redis')('the log names', () => {
     await increment(stray, 'a', { create: true });
     await readCounter(instance, 'a');
     await logs(instance, /Redis refused SET\w*: OOM/);
-    await logs(instance, /Each write waits 1100 ms.*same REDIS_URL/);
+    await logs(instance, /Each write waits 1100 ms.*same Redis/);
     expect(instance.output.match(/refused PUBLISH/g)).toHaveLength(1);
     expect(instance.output).not.toContain('hunter2');
   });

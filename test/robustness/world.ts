@@ -60,7 +60,9 @@ export interface WorldOptions {
 
 export const EDGE = 'edge';
 /** A prefix large enough for long scans, and a counter that stays 0. */
-export const [HEAVY, HEAVY_ROWS, UNWRITTEN] = ['heavy:', 30_000, 'still'];
+export const HEAVY = 'heavy:';
+export const HEAVY_ROWS = 30_000;
+export const UNWRITTEN = 'still';
 
 /** Adds an edge to the targets of a deployment's clients. */
 async function startFront(main: Deployment, redis: RedisServer): Promise<Front> {

@@ -1,11 +1,15 @@
 import type { QueryRunner } from 'typeorm';
-import { StartError } from '../../config/index.js';
-import { EXACT_TEXT, OWN_TABLE } from '../../database/index.js';
-import { column, isMysql, nextId, restartLog } from '../sql.js';
-import { encodingRepairs } from './encoding.js';
-import { hiddenFaults } from './hidden.js';
-import { ID, rowFaults } from './rows.js';
-import { indexNames, shapeFaults } from './shape.js';
+import { StartError } from '#cache';
+import {
+  column,
+  EXACT_TEXT,
+  isMysql,
+  nextId,
+  OWN_TABLE,
+  restartLog,
+} from '../../database/index.js';
+import { encodingRepairs, ID, rowFaults } from './rows.js';
+import { hiddenFaults, indexNames, shapeFaults } from './shape.js';
 
 const EFFECTS = `  Keys become case-sensitive: "Likes" no longer finds "likes". Accents and trailing spaces count too.
   Null numbers become 0, and null names become empty.

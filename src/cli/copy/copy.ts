@@ -1,16 +1,8 @@
-import { existsSync } from 'node:fs';
 import { Presets, SingleBar } from 'cli-progress';
-import { messageOf } from '../../common/index.js';
-import {
-  databaseName,
-  databaseUrl,
-  meantValue,
-  StartError,
-  type DatabaseLocation,
-} from '../../config/index.js';
-import { migrationSource, withConnection, withSchemaLock } from '../../database/index.js';
-import { failure } from '../sql.js';
-import { identityOf, Source } from './source.js';
+import { messageOf, StartError, type DatabaseLocation } from '#cache';
+import { databaseName, databaseUrl, meantValue } from '../../config/index.js';
+import * as schema from '../../database/index.js';
+import { Source } from './source.js';
 import { Target } from './target.js';
 
 const BAR = { format: '{bar} {percentage}% | {value}/{total} rows | {step}', linewrap: true };
@@ -18,20 +10,21 @@ const BAR = { format: '{bar} {percentage}% | {value}/{total} rows | {step}', lin
 export async function copyCommand(urls: { from: string; to: string }): Promise<void> {
   const [from, to] = [locationOf('--from', urls.from), locationOf('--to', urls.to)];
   console.log(`Copying from ${databaseName(from)} to ${databaseName(to)}.`);
-  if (from.engine === 'sqlite' && !existsSync(from.file)) {
-    throw new StartError(`--from names ${from.file}, which does not exist.`);
-  }
+  const missing = schema.missingFileOf(from);
+  if (missing) throw new StartError(`--from names ${missing}, which does not exist.`);
   const withTarget = (work: (target: Target) => Promise<void>) =>
-    withSchemaLock(migrationSource(to), (runner) => work(new Target(runner)), '--to');
+    schema.withSchemaLock(schema.migrationSource(to), (runner) => work(new Target(runner)), '--to');
 
-  await withConnection(migrationSource(from), '--from', async (runner) => {
-    const source = new Source(runner);
-    await source.check();
-    const identity = await identityOf(runner);
-    // Two sessions, since the mark of an unfinished copy must be committed before the rest.
-    await withTarget((target) => target.prepare(identity));
-    await withTarget((target) => transfer(source, target));
-  }).catch(failure('copy'));
+  await schema
+    .withConnection(schema.migrationSource(from), '--from', async (runner) => {
+      const source = new Source(runner);
+      await source.check();
+      const identity = await schema.identityOf(runner);
+      // Two sessions, since the mark of an unfinished copy must be committed before the rest.
+      await withTarget((target) => target.prepare(identity));
+      await withTarget((target) => transfer(source, target));
+    })
+    .catch(schema.failure('copy'));
 }
 
 async function transfer(source: Source, target: Target): Promise<void> {

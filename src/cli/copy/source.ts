@@ -1,34 +1,52 @@
 import { createHash } from 'node:crypto';
 import type { QueryRunner } from 'typeorm';
+import { StartError, type SqlValue } from '#cache';
 import { toQuotedJson } from '../../common/index.js';
-import { StartError } from '../../config/index.js';
-import { holdsForeignTable, refuseUnfinishedCopy, type SqlValue } from '../../database/index.js';
-import {
-  column,
-  errnoOf,
-  integer,
-  isMysql,
-  nextId,
-  pendingMigrations,
-  streamRows,
-} from '../sql.js';
-import { COPIED, NOT_COPIED, type Table } from './tables.js';
+import * as schema from '../../database/index.js';
+import { COLUMN_NAMES } from '../../num-info/index.js';
+
+export interface Table {
+  name: string;
+  /** What its rows are to a user. */
+  noun: string;
+  /** The first is unique, and orders the rows. */
+  columns: [string, ...string[]];
+}
+
+export const COUNTERS: Table = {
+  name: 'num_info',
+  noun: 'counters',
+  columns: ['info_key', ...COLUMN_NAMES.filter((name) => name !== 'info_key')],
+};
+
+/** A migration that adds a table must add it to one of these two lists. */
+export const COPIED: Table[] = [
+  COUNTERS,
+  {
+    name: 'idempotency_record',
+    noun: 'idempotency records',
+    columns: ['id', 'request', 'outcome', 'expires_at'],
+  },
+  { name: 'lock_grant', noun: 'locks', columns: ['name', 'holder', 'expires_at'] },
+];
+
+/** These describe one database and its instances, so the target keeps its own. */
+export const NOT_COPIED = [
+  'change_clock',
+  'change_log',
+  'change_member',
+  schema.MIGRATIONS_TABLE,
+  schema.UNFINISHED_COPY,
+];
 
 export type Row = SqlValue[];
 type Consumer = (table: Table, rows: Row[]) => Promise<void>;
 
-const ER_TABLEACCESS_DENIED = 1142;
 const BATCH_ROWS = 1000;
 const BATCH_CHARS = 250_000;
 
 export const revisionOf = (runner: QueryRunner) =>
-  integer(runner, 'SELECT revision FROM change_clock');
-
-/** Tells databases apart, however their URLs are spelled. */
-export async function identityOf(runner: QueryRunner): Promise<string> {
-  const [deployment = ''] = await column(runner, 'SELECT deployment FROM change_clock');
-  return deployment + (isMysql(runner) ? (await column(runner, 'SELECT DATABASE()')).join() : '');
-}
+  schema.integer(runner, 'SELECT revision FROM change_clock');
 
 /** The database that is copied. It is only ever read. */
 export class Source {
@@ -36,17 +54,21 @@ export class Source {
 
   async check(): Promise<void> {
     const { runner } = this;
-    if (isMysql(runner)) await this.refuseHiddenTables();
-    await refuseUnfinishedCopy(runner);
+    if (await schema.mayHideTables(runner)) {
+      throw new StartError(
+        '--from needs SELECT on the whole database, or tables could be left behind unseen.',
+      );
+    }
+    await schema.refuseUnfinishedCopy(runner);
     if (!(await runner.hasTable('num_info'))) {
       throw new StartError('--from is not a NumInfo database: it has no table num_info.');
     }
-    if (await holdsForeignTable(runner)) {
+    if (await schema.holdsForeignTable(runner)) {
       throw new StartError(
         '--from holds a num_info table that NumInfo did not make. Adopt it with `numinfo migrate` first.',
       );
     }
-    if ((await pendingMigrations(runner)).length > 0) {
+    if ((await schema.pendingMigrations(runner)).length > 0) {
       throw new StartError('--from has an older schema. Run `numinfo migrate` on it first.');
     }
   }
@@ -59,9 +81,9 @@ export class Source {
     const revision = await revisionOf(runner);
     const counts = new Map<Table, number>();
     for (const table of COPIED) {
-      counts.set(table, await integer(runner, `SELECT COUNT(*) FROM ${table.name}`));
+      counts.set(table, await schema.integer(runner, `SELECT COUNT(*) FROM ${table.name}`));
     }
-    return { revision, counts, nextId: await nextId(runner) };
+    return { revision, counts, nextId: await schema.nextId(runner) };
   }
 
   /** Reads every row, and returns a digest of them and the revision. */
@@ -78,22 +100,8 @@ export class Source {
 
   /** The tables that NumInfo itself did not make. */
   async otherTables(): Promise<string[]> {
-    const listing = isMysql(this.runner)
-      ? 'SHOW TABLES'
-      : `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'`;
     const own = [...COPIED.map(({ name }) => name), ...NOT_COPIED];
-    return (await column(this.runner, listing)).filter((name) => !own.includes(name));
-  }
-
-  /** Only a user who may read every table is told that one does not exist. */
-  private async refuseHiddenTables(): Promise<void> {
-    const errno = await this.runner
-      .query('SELECT 1 FROM numinfo_no_such_table')
-      .then(() => 0, errnoOf);
-    if (errno !== ER_TABLEACCESS_DENIED) return;
-    throw new StartError(
-      '--from needs SELECT on the whole database, or tables could be left behind unseen.',
-    );
+    return (await schema.tableNames(this.runner)).filter((name) => !own.includes(name));
   }
 
   /** Bounded by size too, since the record of one transaction may hold megabytes. */
@@ -101,7 +109,7 @@ export class Source {
     const query = `SELECT ${columns.join()} FROM ${name} ORDER BY ${columns[0]}`;
     let rows: Row[] = [];
     let chars = 0;
-    for await (const row of streamRows<Row>(this.runner, query)) {
+    for await (const row of schema.streamRows<Row>(this.runner, query)) {
       rows.push(row);
       for (const value of row) if (typeof value === 'string') chars += value.length;
       if (rows.length < BATCH_ROWS && chars < BATCH_CHARS) continue;

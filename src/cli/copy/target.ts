@@ -1,10 +1,8 @@
 import { crc32 } from 'node:zlib';
 import { MigrationExecutor, type QueryRunner } from 'typeorm';
-import { StartError } from '../../config/index.js';
-import { holdsForeignTable, UNFINISHED_COPY } from '../../database/index.js';
-import { column, isMysql, nextId, restartLog, streamRows } from '../sql.js';
-import { identityOf, revisionOf, type Row } from './source.js';
-import { COUNTERS, type Table } from './tables.js';
+import { StartError } from '#cache';
+import * as schema from '../../database/index.js';
+import { COUNTERS, revisionOf, type Row, type Table } from './source.js';
 
 /** Summed over rows, so that their order does not matter. */
 const checksumOf = (row: Row) => BigInt(crc32(row.join('\0')));
@@ -18,25 +16,24 @@ export class Target {
   /** Makes the tables, and a mark that keeps the service from starting until `finish`. */
   async prepare(sourceIdentity: string): Promise<void> {
     const { runner } = this;
-    if (await holdsForeignTable(runner)) {
+    if (await schema.holdsForeignTable(runner)) {
       throw new StartError('--to holds a num_info table that NumInfo did not make.');
     }
-    if ((await runner.hasTable('change_clock')) && (await identityOf(runner)) === sourceIdentity) {
+    if (
+      (await runner.hasTable('change_clock')) &&
+      (await schema.identityOf(runner)) === sourceIdentity
+    ) {
       throw new StartError('--from and --to are the same database, or clones of one.');
     }
     if (await runner.hasTable('num_info')) await this.refuseCounters();
-    const engine = isMysql(runner) ? 'ENGINE = InnoDB' : '';
-    await runner.query(
-      `CREATE TABLE IF NOT EXISTS ${UNFINISHED_COPY} (id INTEGER PRIMARY KEY) ${engine}`,
-    );
-    await runner.query(`REPLACE INTO ${UNFINISHED_COPY} VALUES (1)`);
+    await schema.markUnfinishedCopy(runner);
     await new MigrationExecutor(runner.dataSource, runner).executePendingMigrations();
   }
 
   /** Neither database's deleted ids are used again. */
   async begin(sourceNextId: bigint): Promise<void> {
     const { runner } = this;
-    if (sourceNextId > (await nextId(runner))) await this.setNextId(sourceNextId);
+    if (sourceNextId > (await schema.nextId(runner))) await schema.setNextId(runner, sourceNextId);
     if (!runner.isTransactionActive) await runner.startTransaction();
     // Every write ends by taking this row, so an instance that runs here can now commit none.
     await runner.query('UPDATE change_clock SET revision = revision');
@@ -57,7 +54,7 @@ export class Target {
   async verify(): Promise<void> {
     let stored = 0n;
     const query = `SELECT ${COUNTERS.columns.join()} FROM ${COUNTERS.name}`;
-    for await (const row of streamRows<Row>(this.runner, query)) stored += checksumOf(row);
+    for await (const row of schema.streamRows<Row>(this.runner, query)) stored += checksumOf(row);
     if (stored === this.checksum) return;
     throw new StartError(
       '--to changed the counters as it stored them, so nothing was copied. Drop the triggers on its num_info, and run this again.',
@@ -69,25 +66,15 @@ export class Target {
     const { runner } = this;
     const revision = Math.max(sourceRevision, await revisionOf(runner));
     await runner.query('UPDATE change_clock SET revision = ?', [revision]);
-    await restartLog(runner);
-    await runner.query(`DELETE FROM ${UNFINISHED_COPY}`);
+    await schema.restartLog(runner);
+    await runner.query(`DELETE FROM ${schema.UNFINISHED_COPY}`);
     await runner.commitTransaction();
-    await runner.query(`DROP TABLE ${UNFINISHED_COPY}`);
+    await runner.query(`DROP TABLE ${schema.UNFINISHED_COPY}`);
     return revision;
   }
 
   private async refuseCounters(): Promise<void> {
-    if ((await column(this.runner, 'SELECT id FROM num_info LIMIT 1')).length === 0) return;
+    if ((await schema.column(this.runner, 'SELECT id FROM num_info LIMIT 1')).length === 0) return;
     throw new StartError('--to already holds counters; copy into a database that has none.');
-  }
-
-  private async setNextId(id: bigint): Promise<void> {
-    const statements = isMysql(this.runner)
-      ? [`ALTER TABLE num_info AUTO_INCREMENT = ${String(id)}`]
-      : [
-          `DELETE FROM sqlite_sequence WHERE name = 'num_info'`,
-          `INSERT INTO sqlite_sequence VALUES ('num_info', ${String(id - 1n)})`,
-        ];
-    for (const statement of statements) await this.runner.query(statement);
   }
 }

@@ -1,8 +1,8 @@
 import { Metadata } from '@grpc/grpc-js';
 import { applyDecorators, Controller, UseFilters, UseGuards } from '@nestjs/common';
 import { GrpcMethod } from '@nestjs/microservices';
+import { invalid } from '#cache';
 import { RequireScope } from '../../access/index.js';
-import { CacheService, type Query } from '../../cache/index.js';
 import { checked, identifier } from '../../common/index.js';
 import type { Scope } from '../../config/index.js';
 import {
@@ -15,19 +15,41 @@ import {
   type StreamCall,
 } from '../../grpc/index.js';
 import { idempotencyKeyOf } from '../../http/index.js';
-import type { Counter } from '../num-info.entity.js';
+import { idOf, keyOf, type Target } from '../keys.js';
+import { versionOf, type Counter } from '../num-info.entity.js';
 import { NumInfoService } from '../num-info.service.js';
-import { CounterQueries } from '../read/counter-queries.js';
-import { CounterWatcher } from '../read/counter-watcher.js';
-import { commands, type Command } from '../write/commands.js';
+import type { CounterQuery } from '../read/counter-queries.js';
+import { commands, conditionsOf, type Command, type VersionConditions } from '../write/commands.js';
 import type { Outcome } from '../write/outcome.js';
-import {
-  counterMessage,
-  entryMessage,
-  targetIn,
-  withConditions,
-  type Request,
-} from './messages.js';
+
+/** The fields that REST takes from the path and the headers. The rest go on as they came. */
+interface Request extends VersionConditions {
+  id?: string;
+  info_key?: string;
+}
+
+function targetIn({ id, info_key }: Request): Target {
+  if ((id === undefined) === (info_key === undefined)) {
+    throw invalid('info_key', 'or id must be set, and not both');
+  }
+  return id === undefined ? keyOf(info_key) : idOf(id);
+}
+
+/** Splits a write into its versions and all else. An ETag may stand for a version. */
+function withConditions<Fields extends Request>(request: Fields) {
+  const { if_match, if_none_match, ...fields } = request;
+  const headers = { 'if-match': if_match?.join(), 'if-none-match': if_none_match?.join() };
+  return [fields, conditionsOf(headers)] as const;
+}
+
+function counterMessage(counter: Counter) {
+  return { ...counter, info_num: String(counter.info_num), version: versionOf(counter) };
+}
+
+const entryMessage = (info_key: unknown, counter?: Counter | null) => ({
+  info_key,
+  counter: counter && counterMessage(counter),
+});
 
 const Rpc = (scope: Scope) => applyDecorators(GrpcMethod(COUNTER_SERVICE), RequireScope(scope));
 
@@ -38,47 +60,45 @@ const changed = ({ items }: Outcome) => counterMessage(items[0] as Counter);
 @UseGuards(GrpcAccessGuard)
 @UseFilters(GrpcProblemFilter)
 export class NumInfoGrpcController {
-  constructor(
-    private readonly counters: NumInfoService,
-    private readonly cache: CacheService,
-    private readonly queries: CounterQueries,
-    private readonly watcher: CounterWatcher,
-  ) {}
+  constructor(private readonly counters: NumInfoService) {}
 
   @Rpc('read')
   async get(request: Request, _: Metadata, call: Call) {
-    return counterMessage(await this.read(call, this.queries.one(targetIn(request))));
+    return counterMessage(await this.read(call, this.counters.queries.one(targetIn(request))));
   }
 
   @Rpc('read')
   async lookup(request: { key?: string[] }, _: Metadata, call: Call) {
-    const { items } = await this.read(call, this.queries.lookup(request));
+    const { items } = await this.read(call, this.counters.queries.lookup(request));
     return { items: request.key?.map((key, index) => entryMessage(key, items[index])) };
   }
 
   @Rpc('read')
   async list(request: object, _: Metadata, call: Call) {
-    const { items, next_cursor } = await this.read(call, this.queries.list(request));
+    const { items, next_cursor } = await this.read(call, this.counters.queries.list(request));
     return { items: items.map(counterMessage), next_cursor };
   }
 
   @Rpc('read')
   async rank({ info_key = '', ...fields }, _: Metadata, call: Call) {
-    const { rank, total, items } = await this.read(call, this.queries.rank(info_key, fields));
+    const { rank, total, items } = await this.read(
+      call,
+      this.counters.queries.rank(info_key, fields),
+    );
     return { rank, total, items: items.map(counterMessage) };
   }
 
   @Rpc('read')
   async sum(request: object, _: Metadata, call: Call) {
-    const { sum, count } = await this.read(call, this.queries.sum(request));
+    const { sum, count } = await this.read(call, this.counters.queries.sum(request));
     return { sum: String(sum), count };
   }
 
   @Rpc('read')
   watch(request: object, _: Metadata, call: StreamCall) {
-    const { watcher } = this;
+    const { counters } = this;
     return streamReplies(call, async function* (signal) {
-      for await (const { info_key, counter } of watcher.watch(request, signal)) {
+      for await (const { info_key, counter } of counters.stream(request, signal)) {
         yield entryMessage(info_key, counter);
       }
     });
@@ -132,8 +152,8 @@ export class NumInfoGrpcController {
     return { deleted, more };
   }
 
-  private async read<Value>(call: Call, query: Query<Value | null>): Promise<Value> {
-    const { value } = (await this.cache.read(query, () => !call.cancelled)).entry;
+  private async read<Value>(call: Call, query: CounterQuery<Value | null>): Promise<Value> {
+    const { value } = (await this.counters.read(query, () => !call.cancelled)).entry;
     const absence = value === null && query.absence?.();
     if (absence) throw absence;
     return value as Value;

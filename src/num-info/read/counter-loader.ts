@@ -1,11 +1,15 @@
 import { Injectable } from '@nestjs/common';
 import { InjectRepository } from '@nestjs/typeorm';
 import { Repository } from 'typeorm';
-import { Lane, late, type Demand } from '../../cache/index.js';
-import { Batcher } from '../../common/index.js';
-import { READS } from '../../database/index.js';
+import { Batcher, Lane, late, READS, type Demand } from '#cache';
 import type { Target } from '../keys.js';
-import { counterOf, NumInfo, type Counter, type CounterRow } from '../num-info.entity.js';
+import {
+  COLUMN_NAMES,
+  counterOf,
+  NumInfo,
+  type Counter,
+  type CounterRow,
+} from '../num-info.entity.js';
 
 const MAX_BATCH = 1000;
 /** Even a lookup of one key holds a request and a load open. */
@@ -55,7 +59,7 @@ export class CounterLoader {
       if (targets.length === 0) return new Map();
       const rows = await this.counters
         .createQueryBuilder()
-        .select(['id', 'name', 'info_key', 'info_num'])
+        .select(COLUMN_NAMES)
         .where(`${column} IN (:...targets)`, { targets })
         .getRawMany<CounterRow>();
       return new Map(rows.map(counterOf).map((counter) => [counter[column], counter]));

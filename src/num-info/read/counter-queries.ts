@@ -1,19 +1,26 @@
 import { Injectable } from '@nestjs/common';
-import type { Demand, Query } from '../../cache/index.js';
-import { tag, type Tag } from '../../changes/index.js';
-import { invalid, validated, type Input } from '../../common/index.js';
-import { keyOf, notFound, type Target } from '../keys.js';
+import { invalid, tag, type Demand, type Problem, type Query, type Tag } from '#cache';
+import { validated, type Input } from '../../common/index.js';
+import { filterTag, keyOf, notFound, TABLE, targetName, targetTag, type Target } from '../keys.js';
 import type { Counter } from '../num-info.entity.js';
 import { BadgeDto, badgeOf } from '../rest/badge.js';
-import type { CounterItems, CounterPage, CounterRank, CounterSum } from '../results.js';
-import { filterTag, TABLE, targetName, targetTag } from '../tags.js';
+import { COUNTER_JSON, itemsJson, SUM_JSON } from './codecs.js';
 import { CounterLoader } from './counter-loader.js';
 import { decodeCursor } from './cursor.js';
 import { PrefixScanner } from './prefix-scanner.js';
-import { ListDto, LookupDto, PrefixDto, RankDto } from './read.dto.js';
+import * as dto from './read.dto.js';
+
+export interface CounterQuery<Value> extends Query<Value> {
+  /** Never optional here, since a `bigint` without one would fail only where there is Redis. */
+  readonly codec: Query<Value>['codec'];
+  /** What a caller is told in place of `null`. */
+  absence?(): Problem;
+  /** The keys and prefixes that the answer tells of: asked before the read, and with the value. */
+  reveals(value?: Value): readonly string[];
+}
 
 /** A class, not closures, because one is kept for every cached URL. */
-class OneCounter implements Query<Counter | null> {
+class OneCounter implements CounterQuery<Counter | null> {
   readonly key: string;
   readonly tags: Tag[];
 
@@ -23,6 +30,10 @@ class OneCounter implements Query<Counter | null> {
   ) {
     this.key = targetName(target);
     this.tags = [tag(this.key), TABLE];
+  }
+
+  get codec() {
+    return COUNTER_JSON;
   }
 
   load(demand: Demand) {
@@ -42,6 +53,12 @@ class OneCounter implements Query<Counter | null> {
 
 const keyFor = (...parts: unknown[]) => `num_info:${JSON.stringify(parts)}`;
 
+const overPrefix = (prefix: string, ...parts: unknown[]) => ({
+  key: keyFor(...parts, prefix),
+  tags: [filterTag(prefix), TABLE],
+  reveals: () => [prefix],
+});
+
 /** Every read of counters, validated and ready for the cache. */
 @Injectable()
 export class CounterQueries {
@@ -51,57 +68,55 @@ export class CounterQueries {
   ) {}
 
   /** Takes a target that is already checked. */
-  one(target: Target): Query<Counter | null> {
+  one(target: Target): CounterQuery<Counter | null> {
     return new OneCounter(target, this.loader);
   }
 
-  lookup(input: Input<LookupDto>): Query<CounterItems> {
-    const keys = validated(LookupDto, input).key;
+  lookup(input: Input<dto.LookupDto>): CounterQuery<dto.CounterItems> {
+    const keys = validated(dto.LookupDto, input).key;
     return {
       key: keyFor('lookup', keys),
       tags: [...keys.map(targetTag), TABLE],
       load: async (demand) => ({ items: await this.loader.many(keys, demand) }),
       reveals: () => keys,
+      codec: itemsJson(),
     };
   }
 
-  list(input?: Input<ListDto>): Query<CounterPage> {
-    const listing = validated(ListDto, input);
+  list(input?: Input<dto.ListDto>): CounterQuery<dto.CounterPage> {
+    const listing = validated(dto.ListDto, input);
     const { prefix, sort, limit, cursor } = listing;
     const last = cursor ? decodeCursor(listing, cursor) : undefined;
     return {
-      key: keyFor('list', prefix, sort, limit, cursor ?? ''),
-      tags: [filterTag(prefix), TABLE],
+      ...overPrefix(prefix, 'list', sort, limit, cursor ?? ''),
       load: (demand) => this.scanner.list(listing, last, demand),
-      reveals: () => [prefix],
+      codec: itemsJson(),
     };
   }
 
-  rank(key: string, input?: Input<RankDto>): Query<CounterRank | null> {
-    const ranking = validated(RankDto, input);
+  rank(key: string, input?: Input<dto.RankDto>): CounterQuery<dto.CounterRank | null> {
+    const ranking = validated(dto.RankDto, input);
     const { prefix, around } = ranking;
     if (!keyOf(key).startsWith(prefix)) throw invalid('prefix', 'must be a prefix of the key');
     return {
-      key: keyFor('rank', key, prefix, around),
-      tags: [filterTag(prefix), TABLE],
+      ...overPrefix(prefix, 'rank', key, around),
       load: (demand) => this.scanner.rank(key, ranking, demand),
+      codec: itemsJson<dto.CounterRank>(),
       absence: () => notFound(key),
-      reveals: () => [prefix],
     };
   }
 
-  sum(input?: Input<PrefixDto>): Query<CounterSum> {
-    const { prefix } = validated(PrefixDto, input);
+  sum(input?: Input<dto.PrefixDto>): CounterQuery<dto.CounterSum> {
+    const { prefix } = validated(dto.PrefixDto, input);
     return {
-      key: keyFor('sum', prefix),
-      tags: [filterTag(prefix), TABLE],
+      ...overPrefix(prefix, 'sum'),
       load: (demand) => this.scanner.sum(prefix, demand),
-      reveals: () => [prefix],
+      codec: SUM_JSON,
     };
   }
 
   /** The drawing is the cached value, so that it counts towards the memory bound. */
-  badge(key: string, input?: Input<BadgeDto>): Query<string | null> {
+  badge(key: string, input?: Input<BadgeDto>): CounterQuery<string | null> {
     const look = validated(BadgeDto, input);
     return {
       key: keyFor('badge', keyOf(key), look),
@@ -110,6 +125,7 @@ export class CounterQueries {
         const counter = await this.loader.one(key, demand);
         return counter && badgeOf(counter, look);
       },
+      codec: undefined,
       absence: () => notFound(key),
       reveals: () => [key],
     };

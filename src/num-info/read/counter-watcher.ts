@@ -1,21 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
+import { CacheService, Demand, Lane, Problem, Subscriptions, type Entry, type Query } from '#cache';
 import type { Guest } from '../../access/index.js';
-import {
-  CacheService,
-  Demand,
-  Lane,
-  Staleness,
-  type Entry,
-  type Query,
-} from '../../cache/index.js';
-import { Problem, validated, type Input } from '../../common/index.js';
-import { metrics } from '../../metrics/index.js';
+import { validated, type Input } from '../../common/index.js';
+import { shed } from '../../telemetry/index.js';
+import { TABLE, targetTag } from '../keys.js';
 import type { Counter } from '../num-info.entity.js';
-import { TABLE, targetTag } from '../tags.js';
 import { CounterQueries } from './counter-queries.js';
 import { WatchDto } from './read.dto.js';
-export interface Sighting {
+export interface WatchEvent {
   info_key: string;
   /** Null while no counter has the key. */
   counter: Counter | null;
@@ -46,7 +39,7 @@ export class CounterWatcher implements OnModuleDestroy {
 
   constructor(
     private readonly cache: CacheService,
-    private readonly staleness: Staleness,
+    private readonly subscriptions: Subscriptions,
     private readonly queries: CounterQueries,
   ) {}
 
@@ -58,7 +51,7 @@ export class CounterWatcher implements OnModuleDestroy {
     input: Input<WatchDto>,
     signal: AbortSignal,
     guest?: Guest,
-  ): AsyncGenerator<Sighting> {
+  ): AsyncGenerator<WatchEvent> {
     const keys = [...new Set(validated(WatchDto, input).key)];
     guest?.confine(keys);
     this.admit(keys.length, guest ? GUESTS_SHARE : 1);
@@ -66,7 +59,7 @@ export class CounterWatcher implements OnModuleDestroy {
       info_key,
       query: this.queries.one(info_key),
     }));
-    const subscription = this.staleness.subscribe([...keys.map(targetTag), TABLE]);
+    const subscription = this.subscriptions.subscribe([...keys.map(targetTag), TABLE]);
     const watch = new AbortController();
     const end = () => watch.abort();
     this.watches.add(watch);
@@ -107,11 +100,11 @@ export class CounterWatcher implements OnModuleDestroy {
       this.watches.size < MAX_WATCHES * share &&
       this.watchedKeys + keys <= MAX_WATCHED_KEYS * share;
     if (hasRoom && !this.closed) return;
-    metrics.sheds.watches++;
+    shed.watches();
     throw new Problem('unavailable', 'This instance takes no more watches.');
   }
 
-  private async changesOf(stale: Watched[], lane: Lane, ended: AbortSignal): Promise<Sighting[]> {
+  private async changesOf(stale: Watched[], lane: Lane, ended: AbortSignal): Promise<WatchEvent[]> {
     const isPresent = () => !ended.aborted;
     const read = () => Promise.all(stale.map(({ query }) => this.cache.read(query, isPresent)));
     const reads = await lane.run(read, new Demand(isPresent), stale.length);

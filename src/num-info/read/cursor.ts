@@ -1,10 +1,11 @@
-import { checked, digest, identifier, int64, invalid } from '../../common/index.js';
+import { digest, invalid } from '#cache';
+import { checked, identifier, int64 } from '../../common/index.js';
 import { idOf } from '../keys.js';
 import type { Counter } from '../num-info.entity.js';
 import type { ListDto } from './read.dto.js';
 
 /** The last row of a page. It is a place in the order, so it outlives that row. */
-export type Position = Omit<Counter, 'name'>;
+export type Position = Pick<Counter, 'id' | 'info_key' | 'info_num'>;
 
 type Listing = Pick<ListDto, 'prefix' | 'sort'>;
 

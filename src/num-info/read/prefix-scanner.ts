@@ -1,11 +1,9 @@
 import { Injectable } from '@nestjs/common';
-import type { Demand } from '../../cache/index.js';
-import { Database, sql, Sql, type Integer } from '../../database/index.js';
+import { Database, sql, Sql, type Demand, type Integer } from '#cache';
 import { hasPrefix, PREFIX_INDEX } from '../keys.js';
-import { counterOf, type Counter, type CounterRow } from '../num-info.entity.js';
-import type { CounterPage, CounterRank, CounterSum } from '../results.js';
+import { COLUMNS, counterOf, type Counter, type CounterRow } from '../num-info.entity.js';
 import { encodeCursor, type Position } from './cursor.js';
-import type { ListDto, RankDto, Sort } from './read.dto.js';
+import type { CounterPage, CounterRank, CounterSum, ListDto, RankDto, Sort } from './read.dto.js';
 import { ScanLanes } from './scan-lanes.js';
 
 const ORDERS: Record<Sort, { by: Sql; after(last: Position): Sql }> = {
@@ -32,14 +30,14 @@ const ORDERS: Record<Sort, { by: Sql; after(last: Position): Sql }> = {
 @Injectable()
 export class PrefixScanner {
   private readonly table: Sql;
-  private readonly sqlite: boolean;
+  private readonly sum64: Sql;
 
   constructor(
     private readonly lanes: ScanLanes,
-    { dialect, location }: Database,
+    { dialect }: Database,
   ) {
-    this.table = new Sql(`num_info ${dialect.useIndex(PREFIX_INDEX)}`);
-    this.sqlite = location.engine === 'sqlite';
+    this.table = dialect.indexed('num_info', PREFIX_INDEX);
+    this.sum64 = dialect.exactSum(sql`info_num`);
   }
 
   async list(listing: ListDto, last: Position | undefined, demand: Demand): Promise<CounterPage> {
@@ -51,7 +49,7 @@ export class PrefixScanner {
     const source = byIdAlone
       ? sql`num_info WHERE ${after}`
       : sql`${this.table} WHERE ${after} AND ${hasPrefix(prefix)}`;
-    const page = sql`SELECT id, name, info_key, info_num FROM num_info JOIN (${top(source, order.by, limit + 1)}) page USING (id)
+    const page = sql`SELECT ${COLUMNS} FROM num_info JOIN (${top(source, order.by, limit + 1)}) page USING (id)
       ORDER BY ${order.by}`;
     const rows = await (byIdAlone || sort.endsWith('info_key')
       ? this.lanes.page<CounterRow>(page, demand)
@@ -79,7 +77,7 @@ export class PrefixScanner {
 
     const rows = await this.lanes.scan<CounterRow & Record<'total' | 'ahead', Integer>>(
       prefix,
-      sql`SELECT id, name, info_key, info_num, total, ahead
+      sql`SELECT ${COLUMNS}, total, ahead
         FROM (SELECT COUNT(*) AS total, COUNT(CASE WHEN ${above} THEN 1 END) AS ahead FROM ${source}) counts
         CROSS JOIN (SELECT my_id AS id FROM ${me} ${sides}) near JOIN num_info USING (id)
         ORDER BY info_num DESC, id`,
@@ -92,13 +90,9 @@ export class PrefixScanner {
   }
 
   async sum(prefix: string, demand: Demand): Promise<CounterSum> {
-    // SQLite has no number wider than 64 bits, so it sums the two halves apart.
-    const sums = this.sqlite
-      ? sql`SUM(info_num >> 32) AS high, SUM(info_num & 4294967295) AS low`
-      : sql`0 AS high, SUM(info_num) AS low`;
     const [row] = await this.lanes.scan<Record<'high' | 'low' | 'count', Integer | null>>(
       prefix,
-      sql`SELECT ${sums}, COUNT(*) AS count FROM ${this.table} WHERE ${hasPrefix(prefix)}`,
+      sql`SELECT ${this.sum64}, COUNT(*) AS count FROM ${this.table} WHERE ${hasPrefix(prefix)}`,
       demand,
     );
     const sum = (BigInt(row?.high ?? 0) << 32n) + BigInt(row?.low ?? 0);

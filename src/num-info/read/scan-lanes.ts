@@ -2,8 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { InjectRepository } from '@nestjs/typeorm';
 import { LRUCache } from 'lru-cache';
 import { Repository } from 'typeorm';
-import { Demand, Lane } from '../../cache/index.js';
-import { Database, READS, Sql, sql } from '../../database/index.js';
+import { Database, Demand, Lane, READS, Sql, sql } from '#cache';
 import { hasPrefix, PREFIX_INDEX } from '../keys.js';
 import { NumInfo } from '../num-info.entity.js';
 
@@ -41,8 +40,8 @@ export class ScanLanes {
   private isLarge(prefix: string): Promise<boolean> {
     let answer = this.sizes.get(prefix);
     if (answer) return answer;
-    const index = new Sql(this.database.dialect.useIndex(PREFIX_INDEX));
-    const beyond = sql`SELECT 1 FROM num_info ${index} WHERE ${hasPrefix(prefix)} LIMIT 1 OFFSET ${SHORT_SCAN_ROWS}`;
+    const table = this.database.dialect.indexed('num_info', PREFIX_INDEX);
+    const beyond = sql`SELECT 1 FROM ${table} WHERE ${hasPrefix(prefix)} LIMIT 1 OFFSET ${SHORT_SCAN_ROWS}`;
     // Others share it, so it has a demand of its own.
     answer = this.page(beyond, new Demand()).then((rows) => rows.length > 0);
     answer.catch(() => this.sizes.delete(prefix));

@@ -1,5 +1,6 @@
 import { makeBadge } from 'badge-maker';
-import { Field, oneOf, text, type Rule } from '../../common/index.js';
+import { IsIn, IsOptional, Matches } from 'class-validator';
+import { Field, IsText } from '../../common/index.js';
 import type { View } from '../../http/index.js';
 import type { Counter } from '../num-info.entity.js';
 
@@ -10,21 +11,16 @@ const COLOR = new RegExp(`^(${COLORS.join('|')}|#?([0-9a-fA-F]{3}){1,2})$`);
 /** XML cannot hold most of these even when escaped, and a badge has one line. */
 const UNPRINTABLE = /[\p{Cc}\uFFFE\uFFFF]/gu;
 
-const color: Rule = {
-  expects: `3 or 6 hexadecimal digits, or one of ${COLORS.join(', ')}`,
-  accepts: (value) => typeof value === 'string' && COLOR.test(value),
-  schema: { type: 'string', pattern: COLOR.source },
-};
-
 export class BadgeDto {
-  @Field(text, { description: "The counter's name by default, or else its key.", optional: true })
-  label?: string;
+  @Field("The counter's name by default, or else its key.") @IsOptional() @IsText() label?: string;
 
-  @Field(color, { description: 'The colour behind the number.' })
+  @Field('The colour behind the number.')
+  @Matches(COLOR, {
+    message: `$property must be 3 or 6 hexadecimal digits, or one of ${COLORS.join(', ')}`,
+  })
   color = 'blue';
 
-  @Field(oneOf(STYLES), { description: 'As on shields.io.' })
-  style: (typeof STYLES)[number] = 'flat';
+  @Field('As on shields.io.') @IsIn(STYLES) style: (typeof STYLES)[number] = 'flat';
 }
 
 export function badgeOf({ name, info_key, info_num }: Counter, look: BadgeDto): string {

@@ -1,10 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
+import { Problem } from '#cache';
 import { Access, type Guest } from '../../access/index.js';
-import { Problem } from '../../common/index.js';
 import { Settings } from '../../config/index.js';
 import { idempotencyKeyOf } from '../../http/index.js';
-import { CallerLimit, enforce, Limiter } from '../../limits/index.js';
+import { CallerLimit, enforce, Limiter } from '../../rate-limits/index.js';
 import { NumInfoService } from '../num-info.service.js';
 import type { Command } from '../write/commands.js';
 import type { Outcome } from '../write/outcome.js';
@@ -25,7 +25,7 @@ export class GuestIncrements {
     const { request } = reply;
     const info_key = keyToRaise(guest, command);
     const rate = this.settings.publicIncrementLimit;
-    enforce(await this.limiter.count('public', this.callers.clientOf(request), rate), reply);
+    enforce(await this.limiter.count('public', this.callers.clientOf(request.raw), rate), reply);
 
     const outcome = await this.counters.execute(
       command,

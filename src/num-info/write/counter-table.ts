@@ -1,12 +1,21 @@
 import { Injectable } from '@nestjs/common';
-import { stateOfRows, type RowStates } from '../../changes/index.js';
-import { Database, sql, Sql, type Integer, type Transaction } from '../../database/index.js';
+import {
+  Database,
+  sql,
+  Sql,
+  stateOfRows,
+  type Integer,
+  type RowStates,
+  type Transaction,
+} from '#cache';
 import { hasPrefix, type Target } from '../keys.js';
+import { COLUMN_NAMES, COLUMNS, valuesOf } from '../num-info.entity.js';
 import type { CounterChange } from '../num-info.events.js';
 import type { DeleteByPrefix } from './commands.js';
+import { blank } from './decide.js';
 import type { Move } from './workspace.js';
 
-const COLUMNS = sql`id, name, info_key, info_num`;
+const INSERTED = COLUMN_NAMES.filter((name) => name !== 'id');
 
 /** The SQL of a batch. It is written out because each round trip must carry many statements. */
 @Injectable()
@@ -16,10 +25,10 @@ export class CounterTable {
   private readonly overwrite: Sql;
 
   constructor(private readonly database: Database) {
-    const { dialect, location } = database;
-    this.byKey = dialect.byPrimaryKey('num_info');
-    this.byId = location.engine === 'mysql' ? sql`num_info FORCE INDEX (num_info_id)` : this.byKey;
-    this.overwrite = dialect.orUpdate('name', 'info_num');
+    const { dialect } = database;
+    this.byKey = dialect.indexed('num_info', { mysql: 'PRIMARY' });
+    this.byId = dialect.indexed('num_info', { mysql: 'num_info_id' });
+    this.overwrite = dialect.orUpdate(...INSERTED.filter((name) => name !== 'info_key'));
   }
 
   /** Rows are locked in index order, so two instances that write by key cannot deadlock. */
@@ -59,9 +68,7 @@ export class CounterTable {
   /** Writes the last state of the rows that were there before; new rows are inserted with it. */
   update(changes: readonly CounterChange[]): Sql[] {
     const rows = changes.flatMap(({ before, after }) =>
-      before && after
-        ? [sql`(${after.id}, ${after.name}, ${after.info_key}, ${after.info_num})`]
-        : [],
+      before && after ? [sql`(${valuesOf(after)})`] : [],
     );
     if (rows.length === 0) return [];
     return [sql`INSERT INTO num_info (${COLUMNS}) VALUES ${rows} ${this.overwrite}`];
@@ -99,10 +106,10 @@ function statementsOf(run: Run): Sql[] {
   }
   if (first.kind === 'delete') return [sql`DELETE FROM num_info WHERE info_key IN (${keys})`];
   const rows = (run as Insert[]).map(
-    ({ key, row: { after } }) => sql`(${after?.name ?? ''}, ${key}, ${after?.info_num ?? 0n})`,
+    ({ key, row }) => sql`(${valuesOf({ ...(row.after ?? blank(key)), info_key: key }, INSERTED)})`,
   );
   return [
-    sql`INSERT INTO num_info (name, info_key, info_num) VALUES ${rows}`,
+    sql`INSERT INTO num_info (${new Sql(INSERTED.join())}) VALUES ${rows}`,
     sql`SELECT id, info_key FROM num_info WHERE info_key IN (${keys})`,
   ];
 }

@@ -1,24 +1,24 @@
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Injectable, Logger } from '@nestjs/common';
 import { EventEmitter2 } from '@nestjs/event-emitter';
-import { CacheService } from '../../cache/index.js';
 import {
+  CacheService,
   Committer,
+  Database,
+  Problem,
   type BatchWriter,
   type Committed,
   type RowStates,
   type Stamp,
   type Tag,
-} from '../../changes/index.js';
-import { Problem } from '../../common/index.js';
+  type Transaction,
+} from '#cache';
 import { Settings } from '../../config/index.js';
-import { Database, type Transaction } from '../../database/index.js';
 import { Ledger } from '../../idempotency/index.js';
-import type { Target } from '../keys.js';
-import { counterOf, type CounterRow } from '../num-info.entity.js';
+import { TABLE, type Target } from '../keys.js';
+import { areEqual, counterOf, type CounterRow } from '../num-info.entity.js';
 import { CountersChanged, CountersChanging, type CounterChange } from '../num-info.events.js';
 import { CounterQueries } from '../read/counter-queries.js';
-import { TABLE } from '../tags.js';
 import { stepsOf, type Command, type DeleteByPrefix } from './commands.js';
 import { CounterTable } from './counter-table.js';
 import { fingerprintOf } from './fingerprint.js';
@@ -91,15 +91,13 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     });
     if (workspace.moves.length > 0) await this.table.move(transaction, workspace.moves);
 
-    const changes = workspace.rows.filter(differs);
+    const changes = workspace.rows.filter(({ before, after }) => !areEqual(before, after));
     return {
       result,
       changes,
       statements: [...this.table.update(changes), ...ledger.save(this.settings.idempotencyTtlMs)],
       tags: await this.tagsOf(changes),
-      onApplied: (stamp: Stamp) => {
-        this.writeThrough(changes, stamp);
-      },
+      onApplied: (stamp: Stamp) => this.writeThrough(changes, stamp),
     };
   }
 
@@ -157,8 +155,3 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
 /** Whether the work ends within this turn of the event loop. If it fails by then, so does this. */
 const settlesAtOnce = (work: Promise<unknown>) =>
   Promise.race([work.then(() => true), endOfTurn(false)]);
-
-const differs = ({ before, after }: CounterChange) =>
-  before?.info_num !== after?.info_num ||
-  before?.name !== after?.name ||
-  before?.info_key !== after?.info_key;

@@ -1,4 +1,5 @@
-import { fitsInt64, Problem, type ProblemCode } from '../../common/index.js';
+import { Problem, type ProblemCode } from '#cache';
+import { fitsInt64 } from '../../common/index.js';
 import { notFound } from '../keys.js';
 import { versionOf, type Counter } from '../num-info.entity.js';
 import type { Step } from './commands.js';
@@ -34,7 +35,12 @@ export function decide(step: Step, current: Counter | null): Counter | null | Pr
 export const keyExists = (info_key: string) =>
   new Problem('key_exists', `A counter with the key "${info_key}" exists.`, { info_key });
 
-const blank = (info_key: string): Counter => ({ id: NO_ID, name: '', info_key, info_num: 0n });
+export const blank = (info_key: string): Counter => ({
+  id: NO_ID,
+  name: '',
+  info_key,
+  info_num: 0n,
+});
 
 const changed = (counter: Counter, fields: Partial<Counter>): Counter => ({
   id: counter.id,

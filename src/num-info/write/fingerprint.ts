@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { digest, toQuotedJson } from '../../common/index.js';
+import { digest } from '#cache';
+import { toQuotedJson } from '../../common/index.js';
 import type { Command } from './commands.js';
 
-// Stored records hold digests of this form, so these lists never change: not even their order.
+// Stored records hold digests of this form, so a list never changes: not even its order.
 const COMMAND = ['op', 'target', 'input', 'when', 'steps', 'prefix', 'limit'];
 const CONDITIONS = ['if_match', 'if_none_match', 'if_num', 'if_absent'];
 const OPERATION = ['op', 'info_key', 'if_num', 'if_absent'];

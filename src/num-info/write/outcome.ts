@@ -1,6 +1,7 @@
-import { Problem, toQuotedJson, type ProblemCode } from '../../common/index.js';
+import { Problem, type ProblemCode } from '#cache';
+import { toQuotedJson } from '../../common/index.js';
 import type { Codec } from '../../idempotency/index.js';
-import type { Counter } from '../num-info.entity.js';
+import { counterOf, type Counter } from '../num-info.entity.js';
 
 /** What a command did. A refusal is an outcome too: it is recorded and replayed like any other. */
 export interface Outcome {
@@ -30,13 +31,12 @@ function encodeOutcome({ refusal, ...outcome }: Outcome): string {
 }
 
 function decodeOutcome(text: string): Outcome {
-  const { refusal, ...outcome } = JSON.parse(text, (name, value: unknown) =>
-    (name === 'info_num' || name === 'current') && typeof value === 'string'
-      ? BigInt(value)
-      : value,
-  ) as StoredOutcome;
+  const revive = (name: string, value: string | null) =>
+    name === 'current' && value ? BigInt(value) : value;
+  const { refusal, items, ...outcome } = JSON.parse(text, revive) as StoredOutcome;
   return {
     ...outcome,
+    items: items.map((item) => item && counterOf(item)),
     refusal: refusal && new Problem(refusal.code, refusal.detail, refusal.facts),
   };
 }

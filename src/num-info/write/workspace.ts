@@ -1,4 +1,4 @@
-import { Problem } from '../../common/index.js';
+import { Problem } from '#cache';
 import type { Target } from '../keys.js';
 import type { Counter } from '../num-info.entity.js';
 import type { Command, DeleteByPrefix, Step } from './commands.js';

@@ -103,14 +103,14 @@ describeWith(
     expect(await evictions()).toBe(before);
   });
 
-  it('leaves and proxies while its upstream cannot ring the bell', async () => {
-    await warmed([a], 'bell');
+  it('leaves and proxies while its upstream cannot announce revisions', async () => {
+    await warmed([a], 'silent');
     toRedis.blackHole();
     await eventually(() => edge.output.includes('cannot reach Redis'));
     await members(1);
-    expect((await readCounter(edge, 'bell')).headers['cache-status']).toMatch(/fwd=bypass$/);
+    expect((await readCounter(edge, 'silent')).headers['cache-status']).toMatch(/fwd=bypass$/);
     toRedis.restore();
-    await warmEdge(edge, keyPath('bell'));
+    await warmEdge(edge, keyPath('silent'));
   });
 
   it('outlives its workers', async () => {

@@ -1,4 +1,4 @@
-import { Acknowledgements } from '../../../src/changes/index.js';
+import { Acknowledgements } from '#cache';
 import { NumInfo } from '../../../src/index.js';
 import { eventually, stacks, startProxy, type TcpProxy } from '../../support/index.js';
 import { host, latch, type Host } from './host.js';

@@ -2,7 +2,7 @@ import type { ModuleMetadata } from '@nestjs/common';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { Test } from '@nestjs/testing';
 import { DataSource } from 'typeorm';
-import { Membership, Roster } from '../../../src/changes/index.js';
+import { Lease, MemberTable } from '#cache';
 import {
   AppModule,
   EntityCache,
@@ -19,14 +19,18 @@ export async function host(
   env: Env,
   { imports = [], ...own }: ModuleMetadata = {},
   prepare?: (app: NestFastifyApplication) => unknown,
+  { fastPath = true } = {},
 ) {
   const module = await Test.createTestingModule({
     imports: [AppModule.forRoot({ settings: new Settings(env) }), ...imports],
     ...own,
   }).compile();
-  const app = module.createNestApplication<NestFastifyApplication>(new NumInfoAdapter(), {
-    logger: false,
-  });
+  const app = module.createNestApplication<NestFastifyApplication>(
+    new NumInfoAdapter({ fastPath }),
+    {
+      logger: false,
+    },
+  );
   await prepare?.(app);
   await app.listen(0, LOOPBACK);
   let closed: Promise<void>;
@@ -45,7 +49,7 @@ export async function host(
 /** Two instances that hold leases if they have Redis, and so would show a missed invalidation. */
 export async function hostPair(env: Env, metadata: ModuleMetadata): Promise<Host[]> {
   const pair = [await host(env, metadata), await host(env, metadata)];
-  const isLeased = ({ app }) => app.get(Membership).leased && app.get(Roster).members.size === 2;
+  const isLeased = ({ app }) => app.get(Lease).isHeld && app.get(MemberTable).members.size === 2;
   if (env.REDIS_URL) await eventually(() => pair.every(isLeased));
   return pair;
 }

@@ -2,7 +2,7 @@ import { Metadata } from '@grpc/grpc-js';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import { Access } from '../../../src/access/index.js';
 import { GrpcAccessGuard } from '../../../src/grpc/access.guard.js';
-import { CallerLimit } from '../../../src/limits/index.js';
+import { CallerLimit } from '../../../src/rate-limits/index.js';
 import { sqliteStack } from '../../support/index.js';
 import { host, type Host } from './host.js';
 

@@ -1,0 +1,128 @@
+import { randomBytes } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import type { QueryRunner } from 'typeorm';
+import { randomId } from '../common/index.js';
+import { byEngine, Database, DatabaseFault, prune, sql, type Sql } from '../database/index.js';
+import { decodeTags, encodeTags, type Stamp, type Tag } from './tags.js';
+
+export interface LogEntry extends Stamp {
+  readonly tags: readonly Tag[];
+}
+
+/** The log and its members, as of one moment. */
+export interface LogPage {
+  head: number;
+  evictions: number;
+  /** The heartbeat count of each lease holder, by id. */
+  members: Map<number, number>;
+  /** Whether the log holds the entry that was asked for. If not, it was pruned or restored. */
+  isKnown: boolean;
+  /** Those that follow it, in order and with no gap. */
+  entries: LogEntry[];
+  reachesHead: boolean;
+}
+
+interface PageRow {
+  kind: 'clock' | 'server' | 'member' | 'entry';
+  a: number;
+  b: number;
+  tags: string;
+}
+
+const PAGE_ENTRIES = 500;
+const PRUNE_ENTRIES = 200;
+
+const KEPT_ENTRIES = 20_000;
+const REPLAYED_ENTRIES = 10_000;
+
+/** The SQL of the change log. */
+@Injectable()
+export class ChangeLog {
+  constructor(private readonly database: Database) {}
+
+  /** The last statements of a write. The clock's row lock puts revisions in commit order. */
+  append(token: number, tags: ReadonlySet<Tag>): Sql[] {
+    return [
+      sql`UPDATE change_clock SET revision = revision + 1 WHERE id = 1`,
+      sql`INSERT INTO change_log SELECT revision, ${token}, ${encodeTags(tags)} FROM change_clock WHERE id = 1`,
+    ];
+  }
+
+  /** One statement, so one snapshot. It throws unless the server is still the known primary. */
+  async pageAfter({ revision: from, token }: Stamp): Promise<LogPage> {
+    const rows = await this.database.control.read<PageRow>(
+      sql`SELECT 'clock' AS kind, revision AS a, evictions AS b, '' AS tags FROM change_clock
+        UNION ALL SELECT 'server', ${this.database.identity.columns} FROM change_clock
+        UNION ALL SELECT 'member', id, beats, '' FROM change_member
+        UNION ALL SELECT 'entry', revision, token, CASE WHEN revision > ${from} THEN tags ELSE '' END
+          FROM change_log WHERE revision BETWEEN ${from} AND ${from + PAGE_ENTRIES}`,
+    );
+    const page = { head: -1, evictions: 0, members: new Map<number, number>() };
+    const found: LogEntry[] = [];
+    for (const { kind, a, b, tags } of rows) {
+      if (kind === 'entry') found.push({ revision: a, token: b, tags: decodeTags(tags) });
+      else if (kind === 'member') page.members.set(a, b);
+      else if (kind === 'clock') [page.head, page.evictions] = [a, b];
+      else this.database.identity.check({ actual: a, stored: b, deployment: tags });
+    }
+    if (page.head < 0) throw new DatabaseFault('unreachable', 'the table change_clock has no row');
+    const [first, ...entries] = found.sort((left, right) => left.revision - right.revision);
+    if (first?.revision !== from || first.token !== token) {
+      return { ...page, isKnown: false, entries: [], reachesHead: false };
+    }
+    const hasGap = entries.some(({ revision }, index) => revision !== from + index + 1);
+    if (hasGap || (entries.length === 0 && page.head !== from)) {
+      throw new DatabaseFault(
+        'unreachable',
+        'change_log and change_clock disagree; were they edited?',
+      );
+    }
+    return { ...page, isKnown: true, entries, reachesHead: from + entries.length >= page.head };
+  }
+
+  /** Where a newcomer starts: far enough back to judge the stamps that it finds in Redis. */
+  async tail(): Promise<Stamp> {
+    const [first] = await this.database.control.read<Stamp>(
+      sql`SELECT revision, token FROM change_log
+        WHERE revision >= (SELECT revision FROM change_clock WHERE id = 1) - ${REPLAYED_ENTRIES}
+        ORDER BY revision LIMIT 1`,
+    );
+    if (!first) throw new DatabaseFault('unreachable', 'the table change_log lacks its newest row');
+    return first;
+  }
+
+  prune(stopping: AbortSignal): Promise<void> {
+    const nextStep = async () => {
+      const [log] = await this.database.control.read<{ oldest: number; newest: number }>(
+        sql`SELECT (SELECT MIN(revision) FROM change_log) AS oldest, (SELECT MAX(revision) FROM change_log) AS newest`,
+      );
+      if (!log || log.newest - log.oldest < KEPT_ENTRIES + PRUNE_ENTRIES) return undefined;
+      return sql`DELETE FROM change_log WHERE revision < ${log.oldest + PRUNE_ENTRIES}`;
+    };
+    return prune(this.database, nextStep, stopping);
+  }
+}
+
+/** For a migration of the host. It can be run again, and adds what an earlier release lacked. */
+export async function createChangeTables(runner: QueryRunner): Promise<void> {
+  const [key, ending, insert] = byEngine(runner, {
+    mysql: ['BIGINT NOT NULL PRIMARY KEY', 'ENGINE = InnoDB CHARSET ascii', 'INSERT IGNORE'],
+    sqlite: ['INTEGER PRIMARY KEY', '', 'INSERT OR IGNORE'],
+  } as const);
+  const tables = [
+    `change_clock (id ${key}, revision BIGINT NOT NULL, evictions BIGINT NOT NULL,
+       lease_ms INTEGER NOT NULL, deployment VARCHAR(16) NOT NULL)`,
+    `change_log (revision ${key}, token BIGINT NOT NULL, tags MEDIUMTEXT NOT NULL)`,
+    `change_member (id ${key}, beats BIGINT NOT NULL)`,
+  ];
+  for (const table of tables) await runner.query(`CREATE TABLE IF NOT EXISTS ${table} ${ending}`);
+  if (((await runner.query('SELECT 1 FROM change_clock')) as unknown[]).length === 0) {
+    await runner.query(`${insert} INTO change_log VALUES (0, ?, '')`, [randomId()]);
+    await runner.query(
+      'INSERT INTO change_clock (id, revision, evictions, lease_ms, deployment) VALUES (1, 0, 0, 1000, ?)',
+      [randomBytes(6).toString('hex')],
+    );
+  }
+  if (await runner.hasColumn('change_clock', 'server')) return;
+  await runner.query('ALTER TABLE change_clock ADD COLUMN server BIGINT NOT NULL DEFAULT 0');
+}

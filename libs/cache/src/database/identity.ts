@@ -1,0 +1,131 @@
+import { randomBytes } from 'node:crypto';
+import { EventEmitter } from 'node:events';
+import { statSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
+import { Logger } from '@nestjs/common';
+import { digest, type DatabaseLocation } from '../common/index.js';
+import type { Connections } from './connections.js';
+import { DIALECTS, SERVER } from './dialect.js';
+import { DatabaseFault } from './faults.js';
+import { READ_ONLY, type Primary } from './primary.js';
+import { sql, type Sql } from './sql.js';
+
+/** What each poll reads of the server. */
+export interface ServerState {
+  /** The number of the server that answered, or `READ_ONLY_SERVER`. */
+  actual: number;
+  /** The server that the deployment was last known on, or 0 before its first start. */
+  stored: number;
+  deployment: string;
+}
+
+const READ_ONLY_SERVER = -1;
+
+/**
+ * Which deployment this database is, and on which server. A copy holds the same log as its source,
+ * and a restore an earlier part of it, so the log alone cannot tell.
+ */
+export class Identity extends EventEmitter<{ changed: [] }> {
+  /** Starts every Redis key and channel, so that deployments can share a Redis. */
+  namespace = '';
+  /** Changes when the server restarts or is replaced, or the tables are restored. */
+  generation = '';
+  /** Selects the columns of `ServerState`, in that order, from `change_clock`. */
+  readonly columns: Sql;
+
+  private server?: number;
+  private deployment = '';
+  /** From a sign of change until the next `refresh`. */
+  private doubtful = true;
+  private readonly logger = new Logger('Database');
+
+  constructor(
+    private readonly location: DatabaseLocation,
+    private readonly tables: string[],
+    private readonly control: Connections,
+    private readonly primary: Primary,
+  ) {
+    super();
+    const { readOnly } = DIALECTS[location.engine];
+    // A copy of a file has another inode.
+    const actual =
+      location.engine === 'sqlite' ? crc32(String(statSync(location.file).ino)) : SERVER;
+    this.columns = sql`CASE WHEN ${readOnly} THEN ${READ_ONLY_SERVER} ELSE ${actual} END AS actual,
+      server AS \`stored\`, deployment`;
+    primary.on('changed', () => this.doubt());
+  }
+
+  /** Throws unless the server is the writable one that `refresh` found. */
+  check(state: ServerState): void {
+    this.refuseReadOnly(state);
+    if (state.actual !== this.server) this.primary.disconnect('the server was replaced');
+    if (state.actual !== this.server || state.stored !== this.server) this.doubt();
+    if (this.doubtful) throw new DatabaseFault('unreachable', 'the server or its tables changed');
+    if (state.deployment !== this.deployment) this.adopt(state.deployment);
+  }
+
+  async refresh(): Promise<void> {
+    let state = await this.read();
+    if (state.stored !== state.actual || state.actual !== (this.server ?? state.actual)) {
+      await this.record(state);
+      state = await this.read();
+    }
+    const found = digest(`${state.actual} ${state.generation}`).slice(0, 10);
+    if (found !== this.generation) this.doubt();
+    [this.server, this.generation, this.doubtful] = [state.actual, found, false];
+    this.adopt(state.deployment);
+  }
+
+  private async read() {
+    const generation = DIALECTS[this.location.engine].generation(['change_clock', ...this.tables]);
+    const [state] = await this.control.read<ServerState & { generation: string | number }>(
+      sql`SELECT ${this.columns}, ${generation} AS generation FROM change_clock`,
+    );
+    if (!state) throw new DatabaseFault('unreachable', 'the table change_clock has no row');
+    this.refuseReadOnly(state);
+    return state;
+  }
+
+  /**
+   * A running instance that finds another server has followed a failover, and brings its
+   * deployment along. One that starts there cannot rule out a copy, so it begins a new one.
+   */
+  private async record({ actual, stored, deployment }: ServerState): Promise<void> {
+    this.doubt();
+    const isStarting = this.server === undefined;
+    const isCopy = isStarting && stored !== 0;
+    const unlessRecorded = isStarting ? sql`WHERE server = ${stored}` : sql``;
+    const name = isCopy ? randomBytes(6).toString('hex') : this.deployment || deployment;
+    await this.control.transaction((transaction) =>
+      transaction.commit([
+        sql`UPDATE change_clock SET server = ${actual}, deployment = ${name} ${unlessRecorded}`,
+      ]),
+    );
+
+    if (isCopy) {
+      this.logger.warn(
+        'This database was last used on another server. It is taken for a copy, and shares nothing in Redis with its source, unless a running instance follows it here.',
+      );
+    }
+  }
+
+  private adopt(deployment: string): void {
+    this.deployment = deployment;
+    // The name tells a database from a copy of it on the same server.
+    const name = this.location.engine === 'mysql' ? this.location.database : '';
+    this.namespace = `numinfo:${digest(deployment + name).slice(0, 10)}`;
+  }
+
+  private refuseReadOnly({ actual }: ServerState): void {
+    if (actual !== READ_ONLY_SERVER) return;
+    this.primary.disconnect(READ_ONLY);
+    this.doubt();
+    throw new DatabaseFault('unreachable', READ_ONLY);
+  }
+
+  private doubt(): void {
+    if (this.doubtful) return;
+    this.doubtful = true;
+    this.emit('changed');
+  }
+}

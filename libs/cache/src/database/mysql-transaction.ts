@@ -1,0 +1,90 @@
+import type { QueryError, ResultSetHeader } from 'mysql2';
+import type { OwnedTransaction, Results } from './connections.js';
+import { DatabaseFault, type FaultKind } from './faults.js';
+import { READ_ONLY } from './primary.js';
+import { sql, type Sql } from './sql.js';
+
+// The server drops a session that idles in a transaction, or a frozen instance would keep its locks.
+// Both statements fail on a read-only server, which would let a privileged user write.
+const LIMIT_IDLING = sql`SET wait_timeout = IF(@@read_only, NULL, 3)`;
+const ALLOW_IDLING = sql`SET wait_timeout = IF(@@read_only, NULL, @@global.wait_timeout)`;
+const ER_WRONG_VALUE_FOR_VAR = 1231;
+const SERVER_STATUS_IN_TRANS = 1;
+const START = sql`START TRANSACTION`;
+const COMMIT = sql`COMMIT`;
+
+/** How many statements of a script have been sent, and how many answered. */
+export type Progress = Record<'sent' | 'answered', number>;
+/** Runs statements in order, up to the first that fails. */
+export type SendScript = (statements: Sql[], progress: Progress) => Promise<Results>;
+
+/** Whatever opens the transaction travels with its first statements. */
+export class MysqlTransaction implements OwnedTransaction {
+  /** Whether a COMMIT may have run without our knowing. */
+  isInDoubt = false;
+  private isStarted = false;
+  private isLimited = false;
+
+  constructor(private readonly send: SendScript) {}
+
+  /** It may idle until its first `run`. */
+  async begin(): Promise<void> {
+    await this.script([START]);
+    this.isStarted = true;
+  }
+
+  async run(statements: Sql[]): Promise<Results> {
+    const opening = [...(this.isLimited ? [] : [LIMIT_IDLING]), ...(this.isStarted ? [] : [START])];
+    this.isLimited = this.isStarted = true;
+    return (await this.script([...opening, ...statements])).slice(opening.length);
+  }
+
+  async commit(statements: Sql[]): Promise<Results> {
+    const isLimited = this.isLimited || statements.length > 0;
+    this.isInDoubt = true;
+    const results = await (isLimited
+      ? this.run([...statements, COMMIT, ALLOW_IDLING])
+      : this.script([COMMIT]));
+    this.isInDoubt = this.isLimited = this.isStarted = false;
+    return results;
+  }
+
+  async rollBack(): Promise<void> {
+    if (!this.isStarted) return;
+    const script = [sql`ROLLBACK`, ...(this.isLimited ? [ALLOW_IDLING] : [])];
+    this.isLimited = this.isStarted = false;
+    await this.script(script);
+  }
+
+  async isOpen(): Promise<boolean> {
+    const [reply] = (await this.script([sql`DO 0`]).catch(
+      () => [],
+    )) as unknown as ResultSetHeader[];
+    return ((reply?.serverStatus ?? 0) & SERVER_STATUS_IN_TRANS) !== 0;
+  }
+
+  private script(statements: Sql[]): Promise<Results> {
+    const progress = { sent: 0, answered: 0 };
+    return this.send(statements, progress).catch((error: unknown) => {
+      const before = statements.includes(COMMIT) ? statements.indexOf(COMMIT) : Infinity;
+      const refusal = progress.answered > before ? undefined : refusalOf(error as QueryError);
+      const kind = refusal ?? (progress.sent > before ? 'unknown' : 'unreachable');
+      if (kind !== 'unknown' && before < Infinity) this.isInDoubt = false;
+      const isReadOnly = (error as QueryError).errno === ER_WRONG_VALUE_FOR_VAR;
+      throw new DatabaseFault(kind, isReadOnly ? READ_ONLY : error);
+    });
+  }
+}
+
+const ER_LOCK_WAIT_TIMEOUT = 1205;
+const CONFLICTS = [1062, 1213]; // duplicate key, deadlock
+/** Read-only, full, out of quota, or unable to log: no other write would fare better. */
+const UNWRITABLE = [1114, 1226, ER_WRONG_VALUE_FOR_VAR, 1290, 1665, 1792, 1836];
+
+/** Only errors that are known to stop a script before its COMMIT count as sure. */
+function refusalOf({ errno = 0, sqlState = '' }: QueryError): FaultKind | undefined {
+  if (errno === ER_LOCK_WAIT_TIMEOUT) return 'locked';
+  if (CONFLICTS.includes(errno)) return 'conflict';
+  if (UNWRITABLE.includes(errno)) return 'unreachable';
+  return /^(2[123]|4[25])/.test(sqlState) ? 'rejected' : undefined;
+}

@@ -1,0 +1,28 @@
+import type { Database as Handle } from 'better-sqlite3';
+
+// All that patches better-sqlite3. Its version is pinned.
+
+/** Makes a handle durable and its integers exact: a number when safe, a string otherwise. */
+export function prepareHandle(handle: Handle): void {
+  // WAL defaults to NORMAL, which can lose the last commits in a power cut.
+  handle.pragma('synchronous = FULL');
+  handle.pragma('fullfsync = ON');
+  const prepare = handle.prepare.bind(handle);
+  handle.prepare = ((source: string) => {
+    const statement = prepare(source);
+    if (!statement.reader) return statement;
+    const all = statement.safeIntegers().all.bind(statement);
+    statement.all = (...values) => all(...values).map(narrowIntegers);
+    return statement;
+  }) as Handle['prepare'];
+}
+
+function narrowIntegers(row: unknown): unknown {
+  const columns = row as Record<string, unknown>;
+  for (const name in columns) {
+    const value = columns[name];
+    if (typeof value !== 'bigint') continue;
+    columns[name] = Number.isSafeInteger(Number(value)) ? Number(value) : value.toString();
+  }
+  return row;
+}

@@ -1,0 +1,7 @@
+export * from './change-log/index.js';
+export * from './common/index.js';
+export * from './database/index.js';
+export * from './entities/index.js';
+export * from './fresh-cache.module.js';
+export * from './levels/index.js';
+export * from './redis/index.js';

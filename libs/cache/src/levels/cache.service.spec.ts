@@ -1,0 +1,112 @@
+import { settled, testInstance } from '../../../../test/support/cache-doubles.js';
+import { CacheService } from './cache.service.js';
+import { MemoryLevel } from './memory-level.js';
+
+const TAG = 7;
+const TTL_MS = 100_000;
+
+/** Each load waits in `loads` until the test ends it. */
+async function setUp() {
+  const instance = await testInstance();
+  const { clock, log, follower, lease } = instance;
+  const options = { ttlMs: TTL_MS, memoryBytes: 2 ** 20 } as never;
+  const redis = {
+    entry: undefined,
+    get: async () => redis.entry,
+    set: (_, entry) => (redis.entry = entry),
+  };
+  const memory = new MemoryLevel(options, follower);
+  const cache = new CacheService(options, clock as never, follower, lease, memory, redis as never);
+  const loads = [];
+  const query = {
+    key: 'key',
+    tags: [TAG],
+    load: (demand) => new Promise((resolve, reject) => loads.push({ resolve, reject, demand })),
+  };
+  const read = (caller?) =>
+    cache.read(query, caller).then(
+      ({ entry, level }) => `${entry.value} from ${level}`,
+      (error) => error.code ?? error.message,
+    );
+  async function loaded(value) {
+    const reading = read();
+    await settled();
+    loads.at(-1).resolve(value);
+    return reading;
+  }
+  return { ...instance, redis, loads, read, loaded, write: () => log.commit(TAG) };
+}
+
+describe('CacheService', () => {
+  it('polls before a hit without a lease, and not with one', async () => {
+    const { log, lease, read, loaded } = await setUp();
+    await loaded('a');
+    const pollsOfRead = async (before = log.pages) => [await read(), log.pages - before];
+    expect(await pollsOfRead()).toEqual(['a from memory', 1]);
+    await lease.heartbeat();
+    expect(await pollsOfRead()).toEqual(['a from memory', 0]);
+  });
+
+  it('loads again after a write to its tag, whatever Redis holds, and after no other', async () => {
+    const { log, read, loaded, write } = await setUp();
+    await loaded('a');
+    log.commit(TAG + 1);
+    expect(await read()).toBe('a from memory');
+    write();
+    expect(await loaded('b')).toBe('b from database');
+  });
+
+  it.each([
+    ['value', (load) => load.resolve('old'), 'old from database'],
+    ['error', (load) => load.reject(new Error('old')), 'old'],
+  ])('gives the %s of an overtaken load to earlier reads only', async (_, end, old) => {
+    const { redis, loads, read, write } = await setUp();
+    const earlier = read();
+    await settled();
+    write();
+    const later = [read(), read()];
+    await settled();
+    end(loads[0]);
+    await settled();
+    expect([loads.length, redis.entry]).toEqual([2, undefined]);
+    loads[1].resolve('new');
+    expect(await Promise.all([earlier, ...later])).toEqual([
+      old,
+      'new from database',
+      'new from database',
+    ]);
+  });
+
+  it('keeps nothing of a load that began on another server', async () => {
+    const { identity, follower, redis, loads, read, loaded } = await setUp();
+    void read();
+    await settled();
+    identity.emit('changed');
+    await follower.poll();
+    loads[0].resolve('old');
+    await settled();
+    expect([redis.entry, await loaded('new')]).toEqual([undefined, 'new from database']);
+  });
+
+  it('refreshes a value near the end of its time, and serves it meanwhile', async () => {
+    const { clock, loads, read, loaded } = await setUp();
+    await loaded('a');
+    await clock.advance(TTL_MS * 0.85);
+    expect(await read()).toBe('a from memory');
+    await settled();
+    loads[1].resolve('b');
+    await settled();
+    expect(await read()).toBe('b from memory');
+  });
+
+  it('wants a load until its last caller has left, and then starts anew', async () => {
+    const { loads, read, loaded } = await setUp();
+    const present = [true, true];
+    for (const caller of [0, 1]) void read(() => present[caller]);
+    await settled();
+    const wantedWithout = (caller) => ((present[caller] = false), loads[0].demand.isWanted());
+    expect([wantedWithout(0), wantedWithout(1)]).toEqual([true, false]);
+    expect([await loaded('a'), loads.length]).toEqual(['a from database', 2]);
+    loads[0].reject(new Error('abandoned'));
+  });
+});

@@ -1,0 +1,194 @@
+import { Injectable } from '@nestjs/common';
+import { Follower, Lease, type Stamp } from '../change-log/index.js';
+import {
+  Clock,
+  FreshCacheOptions,
+  metrics,
+  Problem,
+  shedCounter,
+  withDeadline,
+} from '../common/index.js';
+import { failRead, isOutage, unavailable } from '../database/index.js';
+import { MemoryLevel } from './memory-level.js';
+import {
+  ANSWER_DEADLINE_MS,
+  Demand,
+  late,
+  type Entry,
+  type Presence,
+  type Query,
+  type Read,
+} from './query.js';
+import { RedisLevel } from './redis-level.js';
+
+const MAX_FLIGHTS = 10_000;
+const ABSENCE_TTL_MS = 30_000;
+const TTL_JITTER = 0.1;
+const REFRESH_SHARE = 0.8;
+
+const countShed = shedCounter('read_queue');
+
+/** A load in flight. */
+interface Flight {
+  began: Stamp;
+  demand: Demand;
+  /** Its value is right for every read that needs no more than its `asOf`. */
+  result: Promise<Read<unknown>>;
+}
+
+/** Reads through memory, Redis and the database, and never returns a stale value. */
+@Injectable()
+export class CacheService {
+  private readonly flights = new Map<string, Flight>();
+
+  constructor(
+    private readonly options: FreshCacheOptions,
+    private readonly clock: Clock,
+    private readonly follower: Follower,
+    private readonly lease: Lease,
+    private readonly memory: MemoryLevel,
+    private readonly redis: RedisLevel,
+  ) {
+    // A load in flight may have read a server whose history this no longer is.
+    follower.on('reset', () => this.flights.clear());
+  }
+
+  /** A hit that needs no I/O at all, if there is one. */
+  peek<Value>(query: Query<Value>): Read<Value> | undefined {
+    return this.lease.isHeld ? this.fromMemory(query) : undefined;
+  }
+
+  /** A load that only this caller waits for ends when it has left. */
+  async read<Value>(query: Query<Value>, caller?: Presence): Promise<Read<Value>> {
+    try {
+      return (
+        this.peek(query) ??
+        (await withDeadline(this.fetch(query, caller), ANSWER_DEADLINE_MS, late))
+      );
+    } catch (error) {
+      return failRead(error);
+    }
+  }
+
+  /** Whether an entry that was read earlier still holds, as far as this instance has heard. */
+  isCurrent({ stamp, tags, expiresAt }: Entry<unknown>): boolean {
+    return (
+      expiresAt > this.clock.wallNow() && this.follower.history.unchangedSince(stamp.revision, tags)
+    );
+  }
+
+  /** Write-through: `value` is what the log entry `stamp` left. */
+  put<Value>(query: Query<Value>, value: Value, stamp: Stamp): void {
+    this.memory.set(query.key, this.entryOf(query, value, stamp, this.clock.wallNow()));
+  }
+
+  /** Write-through for a value that is worth its memory only if someone has read it. */
+  replace<Value>(query: Query<Value>, value: Value, stamp: Stamp): void {
+    if (this.memory.has(query.key)) this.put(query, value, stamp);
+  }
+
+  private async fetch<Value>(query: Query<Value>, caller?: Presence): Promise<Read<Value>> {
+    if (!this.lease.isHeld) await this.follower.poll();
+    const { history } = this.follower;
+    const needed = history.applied.revision;
+    const isFresh = (stamp: Stamp) =>
+      stamp.revision >= needed ? history.knows(stamp) : history.isGood(stamp, query.tags);
+
+    // A load that began too early is followed by one that did not, so this runs twice at most.
+    for (;;) {
+      if (history !== this.follower.history) throw unavailable('The database has changed');
+      const hit = this.fromMemory(query);
+      if (hit) return hit;
+      const { began, result } = this.flightOf(query, caller);
+      try {
+        const read = await result;
+        if (!isFresh(read.asOf)) continue;
+        metrics.reads[read.level]++;
+        return read as Read<Value>;
+      } catch (error) {
+        // A loader's "not found" can be as stale as a value.
+        if (isFresh(began) || isOutage(error) || isUnavailable(error)) throw error;
+      }
+    }
+  }
+
+  private fromMemory<Value>(query: Query<Value>): Read<Value> | undefined {
+    const now = this.clock.wallNow();
+    const entry = this.memory.get(query.key, now) as Entry<Value> | undefined;
+    if (!entry) return undefined;
+    if (now > entry.refreshAt && !this.flights.has(query.key)) {
+      this.flightOf(query, undefined, entry.expiresAt).result.catch(() => undefined);
+    }
+    metrics.reads.memory++;
+    return { entry, level: 'memory', asOf: this.follower.applied };
+  }
+
+  /** One load per key. A refresh wants an entry that outlives the one in memory. */
+  private flightOf(query: Query<unknown>, caller?: Presence, outlive = 0): Flight {
+    const running = this.flights.get(query.key);
+    if (running && !running.demand.isAbandoned) {
+      running.demand.add(caller);
+      return running;
+    }
+    const [began, demand] = [this.follower.applied, new Demand(caller)];
+    if (this.flights.size >= MAX_FLIGHTS) {
+      countShed();
+      const refusal = unavailable('Too many reads are waiting for the database');
+      return { began, demand, result: Promise.reject(refusal) };
+    }
+    const result = withDeadline(
+      this.load(query, demand, outlive),
+      ANSWER_DEADLINE_MS,
+      late,
+    ).finally(() => {
+      if (this.flights.get(query.key) === flight) this.flights.delete(query.key);
+    });
+    const flight: Flight = { began, demand, result };
+    this.flights.set(query.key, flight);
+    return flight;
+  }
+
+  private async load(
+    query: Query<unknown>,
+    demand: Demand,
+    outlive: number,
+  ): Promise<Read<unknown>> {
+    const { history } = this.follower;
+    const shared = await this.redis.get(query);
+    const asOf = history.applied;
+    const now = this.clock.wallNow();
+    if (
+      shared &&
+      shared.expiresAt > Math.max(now, outlive) &&
+      // An instance with a longer TTL may have stored it.
+      shared.expiresAt <= now + this.options.ttlMs &&
+      history.isGood(shared.stamp, shared.tags)
+    ) {
+      metrics.loads.redis++;
+      if (history === this.follower.history) this.memory.set(query.key, shared);
+      return { entry: shared, level: 'redis', asOf };
+    }
+    metrics.loads.database++;
+    const entry = this.entryOf(query, await query.load(demand), asOf, now);
+    if (history === this.follower.history && history.isGood(asOf, entry.tags)) {
+      this.memory.set(query.key, entry);
+      if (!query.local) this.redis.set(query, entry);
+    }
+    return { entry, level: 'database', asOf };
+  }
+
+  private entryOf<Value>(query: Query<Value>, value: Value, stamp: Stamp, now: number) {
+    const ownTtlMs = Math.min(query.ttlMs ?? Infinity, value === null ? ABSENCE_TTL_MS : Infinity);
+    const ttlMs = Math.min(ownTtlMs, this.options.ttlMs) * (1 - TTL_JITTER * Math.random());
+    return {
+      value,
+      stamp,
+      tags: query.tags,
+      refreshAt: now + Math.floor(ttlMs * REFRESH_SHARE),
+      expiresAt: now + Math.floor(ttlMs),
+      memo: undefined,
+    } satisfies Entry<Value>;
+  }
+}
+
+const isUnavailable = (error: unknown) => error instanceof Problem && error.code === 'unavailable';

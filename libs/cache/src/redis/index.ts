@@ -1,0 +1,4 @@
+export * from './connect.js';
+export * from './redis.service.js';
+export * from './script.js';
+export * from './warnings.js';

@@ -1,0 +1,2 @@
+export * from './cached-routes.module.js';
+export * from './cached.interceptor.js';

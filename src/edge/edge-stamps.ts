@@ -1,0 +1,61 @@
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
+import { inspect } from 'node:util';
+import { Injectable } from '@nestjs/common';
+import { Database, encodeTags, type Read } from '#cache';
+import { Settings, VERSION } from '../config/index.js';
+
+/** These may differ between instances, and change no answer. Any other setting may. */
+const LOCAL_SETTINGS = new Set<string>([
+  'host',
+  'port',
+  'grpcPort',
+  'database',
+  'redis',
+  'cacheMemoryBytes',
+  'shutdownDelayMs',
+  'logLevel',
+] satisfies (keyof Settings)[]);
+
+const WHOLE = { depth: null, maxArrayLength: null, maxStringLength: null };
+
+/** Tells an edge how long it may repeat a response. */
+@Injectable()
+export class EdgeStamps {
+  private made = { secret: '', ticket: '' };
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly database: Database,
+  ) {}
+
+  /**
+   * A secret that an edge gets with its lease. It changes with the keys, the public prefixes and
+   * all else that decides who gets what, and with the database's generation. The edge then drops what it has cached.
+   */
+  get ticket(): string {
+    const { namespace, generation } = this.database.identity;
+    const secret = namespace + generation;
+    if (this.made.secret !== secret) {
+      const shared = Object.entries(this.settings).filter(([name]) => !LOCAL_SETTINGS.has(name));
+      const hmac = createHmac('sha256', secret).update(inspect([VERSION, shared], WHOLE));
+      this.made = { secret, ticket: hmac.digest('hex') };
+    }
+    return this.made.ticket;
+  }
+
+  /** Only for a route whose answer depends on nothing but its URL and its `Credentials`. */
+  stamp(request: IncomingHttpHeaders, read: Read<unknown>, headers: Record<string, string>): void {
+    const shown = request['numinfo-edge'];
+    if (typeof shown !== 'string' || !this.isTicket(shown)) return;
+    const { asOf, entry } = read;
+    // The edge comes back at `refreshAt`, which lets this instance refresh a hot entry in time.
+    const parts = [asOf.revision, asOf.token, entry.refreshAt, encodeTags(new Set(entry.tags))];
+    headers['numinfo-stamp'] = parts.join(' ');
+  }
+
+  private isTicket(text: string): boolean {
+    const [shown, ticket] = [Buffer.from(text), Buffer.from(this.ticket)];
+    return shown.length === ticket.length && timingSafeEqual(shown, ticket);
+  }
+}

@@ -1,2 +1,0 @@
-export * from './health.module.js';
-export * from './readiness.js';

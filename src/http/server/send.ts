@@ -1,0 +1,28 @@
+import type { ServerResponse } from 'node:http';
+
+/** A whole response, which Fastify and the fast path can both send. */
+export interface Answer {
+  status: number;
+  headers: Record<string, string>;
+  body?: string | Buffer;
+}
+
+const waiting: [ServerResponse, Answer['body']][] = [];
+
+/**
+ * Sends the answers of one turn back to back. A write to a socket between every two requests
+ * would cost a third more: it evicts the CPU's caches, and wakes the client each time.
+ */
+export function send(response: ServerResponse, { status, headers, body }: Answer): void {
+  response.writeHead(status, headers);
+  if (waiting.push([response, body]) === 1) setImmediate(flush);
+}
+
+function flush(): void {
+  for (const [response, body] of waiting.splice(0)) {
+    // end(body) would send the same bytes through the slower writev.
+    if (body) response.write(body);
+    response.socket?.uncork();
+    response.end();
+  }
+}

@@ -1,2 +1,0 @@
-export * from './pino-logger.js';
-export * from './request-id.js';

@@ -1,0 +1,41 @@
+import { digest, type JsonCodec } from '#cache';
+import {
+  COLUMN_NAMES,
+  counterOf,
+  valuesOf,
+  type Counter,
+  type CounterRow,
+} from '../num-info.entity.js';
+import type { CounterItems, CounterSum } from './read.dto.js';
+
+/** Values in Redis are shared only by releases with the same columns. */
+export const CACHE_FORMAT = digest(COLUMN_NAMES.join()).slice(0, 4);
+
+/** A counter's values, in the order of the entity's columns. */
+export const COUNTER_JSON: JsonCodec<Counter> = {
+  toJson: (counter) =>
+    valuesOf(counter).map((value) => (typeof value === 'bigint' ? String(value) : value)),
+  fromJson(json) {
+    const row = COLUMN_NAMES.map((name, index) => [name, (json as unknown[])[index]]);
+    return counterOf(Object.fromEntries(row) as CounterRow);
+  },
+};
+
+export const itemsJson = <Value extends Pick<CounterItems, 'items'>>(): JsonCodec<Value> => ({
+  toJson: (value) => ({
+    ...value,
+    items: value.items.map((item) => item && COUNTER_JSON.toJson(item)),
+  }),
+  fromJson(json) {
+    const { items } = json as { items: unknown[] };
+    return { ...(json as Value), items: items.map((item) => item && COUNTER_JSON.fromJson(item)) };
+  },
+});
+
+export const SUM_JSON: JsonCodec<CounterSum> = {
+  toJson: ({ sum, count }) => [String(sum), count],
+  fromJson(json) {
+    const [sum, count] = json as [string, number];
+    return { sum: BigInt(sum), count };
+  },
+};

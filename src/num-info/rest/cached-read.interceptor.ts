@@ -1,0 +1,58 @@
+import {
+  Injectable,
+  type CallHandler,
+  type ExecutionContext,
+  type NestInterceptor,
+} from '@nestjs/common';
+import { Reflector } from '@nestjs/core';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { mergeMap, type Observable } from 'rxjs';
+import type { Caller } from '../../access/index.js';
+import { EdgeStamps } from '../../edge/index.js';
+import { callerOf, jsonViewOf, PlainRoutes, type View } from '../../http/index.js';
+import { NumInfoService } from '../num-info.service.js';
+import type { CounterQuery } from '../read/counter-queries.js';
+import { FastPath } from './fast-path.js';
+import { presenceOf, readResponse } from './read-response.js';
+
+/** How a route writes its value. JSON by default. */
+export const ReadView = Reflector.createDecorator<{ view?: View }>();
+
+/** For a handler that returns a query: the route answers with its value, from the cache. */
+@Injectable()
+export class CachedReadInterceptor implements NestInterceptor<CounterQuery<unknown>> {
+  constructor(
+    private readonly reflector: Reflector,
+    private readonly counters: NumInfoService,
+    private readonly plainRoutes: PlainRoutes,
+    private readonly fastPath: FastPath,
+    private readonly edge: EdgeStamps,
+  ) {}
+
+  intercept(
+    context: ExecutionContext,
+    next: CallHandler<CounterQuery<unknown>>,
+  ): Observable<unknown> {
+    return next.handle().pipe(mergeMap((query) => this.answer(context, query)));
+  }
+
+  private async answer(context: ExecutionContext, query: CounterQuery<unknown>) {
+    const [request, reply] = context.getArgs<[FastifyRequest, FastifyReply]>();
+    const handler = context.getHandler();
+    const asked = {
+      query,
+      view: this.reflector.get(ReadView, handler).view ?? jsonViewOf(request),
+    };
+    const caller = callerOf(request) as Caller;
+    caller.guest?.confine(query.reveals());
+    const read = await this.counters.read(query, presenceOf(request.raw));
+    const { status, headers, body } = readResponse(request.headers, asked, read, caller);
+    // Only then do the URL and our access check alone decide the answer.
+    if (request.method !== 'POST' && this.plainRoutes.has(context.getClass(), handler, 1)) {
+      this.fastPath.remember(request.url, asked);
+      this.edge.stamp(request.headers, read, headers);
+    }
+    void reply.status(status).headers(headers);
+    return body;
+  }
+}

@@ -1,0 +1,131 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Injectable, type Type } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import { LRUCache } from 'lru-cache';
+import { Problem, type Read } from '#cache';
+import { Access, type Caller } from '../../access/index.js';
+import { Settings } from '../../config/index.js';
+import { EdgeStamps } from '../../edge/index.js';
+import {
+  CONDITIONS,
+  idempotencyKeyOf,
+  jsonViewOf,
+  onAdapter,
+  parseBody,
+  PlainRoutes,
+  send,
+  sendProblem,
+  unescaped,
+  unmetCondition,
+} from '../../http/index.js';
+import { NumInfoService } from '../num-info.service.js';
+import { conditionsOf, incrementBy } from '../write/commands.js';
+import { presenceOf, readResponse, type ReadRequest } from './read-response.js';
+import { BASE_PATH, writeResponse } from './write-response.js';
+
+const INCREMENT = new RegExp(`^${BASE_PATH}/key/([^/?#]+)/increment(?:\\?int64=string)?$`);
+const MAX_INCREMENT_BYTES = 1024;
+const URL_OVERHEAD_BYTES = 300;
+const MEMORY_SHARE = 1 / 2;
+
+/**
+ * Answers reads and increments ahead of Fastify and Nest, whose routing and pipeline cost more than
+ * a hit does. It calls what the full path calls, and leaves it all that is not a plain yes.
+ */
+@Injectable()
+export class FastPath {
+  /** The queries, never the answers, of URLs that the full path has served. */
+  private reads?: LRUCache<string, ReadRequest>;
+  /** Clients repeat a few bodies, so each is parsed and validated once. Keyed by its bytes. */
+  private readonly bodies = new LRUCache<string, ReturnType<typeof incrementBy>>({
+    max: 1000,
+    memoMethod: (bytes) => incrementBy(parseBody(Buffer.from(bytes, 'latin1')) as object),
+  });
+  private isIncrementPlain = () => false;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly access: Access,
+    private readonly counters: NumInfoService,
+    private readonly plainRoutes: PlainRoutes,
+    private readonly edge: EdgeStamps,
+    host: HttpAdapterHost,
+  ) {
+    onAdapter(host, ({ usesFastPath, stages }) => {
+      if (!usesFastPath) return;
+      this.reads = new LRUCache({
+        maxSize: Math.floor(settings.cacheMemoryBytes * MEMORY_SHARE),
+        sizeCalculation: (_, url) => URL_OVERHEAD_BYTES + 4 * url.length,
+      });
+      stages.fastPath = (request, response) =>
+        request.method === 'GET'
+          ? this.read(request, response)
+          : request.method === 'POST' && this.increment(request, response);
+    });
+  }
+
+  remember(url: string, asked: ReadRequest): void {
+    this.reads?.set(url, asked);
+  }
+
+  /** Names the increment's route, whose guards and the like must not be skipped. */
+  standInFor(controller: Type, method: string): void {
+    const handler = Reflect.get(controller.prototype as object, method) as object;
+    this.isIncrementPlain = () => this.plainRoutes.has(controller, handler);
+  }
+
+  private read(request: IncomingMessage, response: ServerResponse): boolean {
+    const asked = this.reads?.get(request.url ?? '');
+    const caller = asked && this.admit(request, 'read');
+    if (!caller) return false;
+
+    const answer = (read: Read<unknown>) => {
+      const made = readResponse(request.headers, asked, read, caller);
+      this.edge.stamp(request.headers, read, made.headers);
+      send(response, made);
+    };
+    const fail = (error: unknown) => sendProblem(request, response, error);
+    try {
+      caller.guest?.confine(asked.query.reveals());
+      const hit = this.counters.peek(asked.query);
+      if (hit) answer(hit);
+      else this.counters.read(asked.query, presenceOf(request)).then(answer).catch(fail);
+    } catch (error) {
+      fail(error);
+    }
+    return true;
+  }
+
+  private increment(request: IncomingMessage, response: ServerResponse): boolean {
+    const { url = '', headers } = request;
+    const key = unescaped(INCREMENT.exec(url)?.[1] ?? '');
+    const isSmall =
+      !headers['transfer-encoding'] &&
+      Number(headers['content-length'] ?? 0) <= MAX_INCREMENT_BYTES;
+    if (!key || !isSmall || !this.isIncrementPlain() || !this.admit(request, 'write')) return false;
+
+    let bytes = '';
+    const answer = async () => {
+      try {
+        const command = this.bodies.memo(bytes)(key, conditionsOf(headers));
+        const outcome = await this.counters.execute(command, idempotencyKeyOf(headers));
+        send(response, writeResponse(command, outcome, jsonViewOf(request), request));
+      } catch (error) {
+        sendProblem(request, response, error);
+      }
+    };
+    request.on('data', (chunk: Buffer) => (bytes += chunk.toString('latin1')));
+    request.on('end', () => void answer());
+    return true;
+  }
+
+  /** A guest's increment needs the full path, which limits its rate. */
+  private admit(request: IncomingMessage, scope: 'read' | 'write'): Caller | undefined {
+    // An application that sets no CORS_ORIGINS may have its own CORS in Fastify.
+    const isForeign =
+      request.headers.origin !== undefined && this.settings.corsOrigins.length === 0;
+    if (isForeign || unmetCondition(request, CONDITIONS)) return undefined;
+    const verdict = this.access.check(request, scope, scope === 'read');
+    return verdict instanceof Problem ? undefined : verdict;
+  }
+}
