@@ -29,7 +29,7 @@ export default {
   testTimeout: 120_000,
   // Most suites wait on other processes, so two workers pay off even on two cores.
   maxWorkers: 2,
- testSequencer: './test/support/jest/sequencer.js',
+  testSequencer: './test/support/jest/sequencer.js',
   projects: [
     {
       ...common,
