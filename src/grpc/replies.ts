@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { Metadata, status, type ServerWritableStream, type StatusObject } from '@grpc/grpc-js';
 import { Catch, Logger, type ArgumentsHost, type RpcExceptionFilter } from '@nestjs/common';
-import { EMPTY, throwError, type Observable } from 'rxjs';
+import { EMPTY, Observable } from 'rxjs';
 import { Problem } from '#cache';
-import { reportProblem, requestIdOf } from '../telemetry/index.js';
+import { paced, reportProblem, requestIdOf } from '../telemetry/index.js';
 import type { Call } from './access.guard.js';
 import { textOf } from './metadata.js';
 
@@ -52,7 +52,7 @@ export class GrpcProblemFilter implements RpcExceptionFilter<unknown> {
   catch(error: unknown, host: ArgumentsHost): Observable<never> {
     const call = host.getArgByIndex<Call>(2);
     const failure = statusOf(error, call.getPath(), call.metadata);
-    return throwError(() => failure);
+    return new Observable((reply) => paced(error, () => reply.error(failure)));
   }
 }
 

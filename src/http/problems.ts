@@ -4,7 +4,7 @@ import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { invalid } from '#cache';
 import { toJson, toQuotedJson } from '../common/index.js';
-import { reportProblem, requestIdOf } from '../telemetry/index.js';
+import { paced, reportProblem, requestIdOf } from '../telemetry/index.js';
 import { isWatch, retryLater } from './event-stream.js';
 import { int64FormatOf } from './json.js';
 import { responseOn } from './server/connection.js';
@@ -45,13 +45,14 @@ export function problemResponse(error: unknown, request: Asked): Answer {
 }
 
 export function sendProblem(request: IncomingMessage, response: ServerResponse, error: unknown) {
-  send(response, problemResponse(error, request));
+  const answer = problemResponse(error, request);
+  paced(error, () => send(response, answer));
 }
 
 export function replyWithProblem(error: unknown, request: FastifyRequest, reply: FastifyReply) {
   const { status, headers, body } = problemResponse(error, request.raw);
   if (reply.raw.headersSent) reply.raw.destroy();
-  else void reply.status(status).headers(headers).send(body);
+  else paced(error, () => void reply.status(status).headers(headers).send(body));
 }
 
 const UNREADABLE: Partial<Record<string, Error>> = {

@@ -1,7 +1,7 @@
-import { randomUUID } from 'node:crypto';
+import { randomInt, randomUUID } from 'node:crypto';
 import { STATUS_CODES } from 'node:http';
 import { HttpException, Logger } from '@nestjs/common';
-import { counts, messageOf, Problem, PROBLEM_STATUS, shedCounter } from '#cache';
+import { counts, LaneFull, messageOf, Problem, PROBLEM_STATUS, shedCounter } from '#cache';
 
 const logger = new Logger('Http');
 
@@ -69,3 +69,21 @@ export function reportProblem(error: unknown, call: object, log = logger): Descr
 /** The caller's own id if it is fit for a header and a log line, and otherwise a new one. */
 export const requestIdOf = (given: unknown): string =>
   typeof given === 'string' && /^[\w.:=+/@-]{1,128}$/.test(given) ? given : randomUUID();
+
+const REFUSAL_PAUSE_MS = { least: 250, most: 750 };
+const MAX_PAUSED_REFUSALS = 1000;
+let pausedRefusals = 0;
+
+/**
+ * A full lane's refusal is held back, or clients that retry at once would use up the CPU. Only the
+ * answer waits: a request held deeper down would lengthen every garbage collection.
+ */
+export function paced(error: unknown, answer: () => void): void {
+  if (!(error instanceof LaneFull) || pausedRefusals === MAX_PAUSED_REFUSALS) return answer();
+  pausedRefusals++;
+  const release = () => {
+    pausedRefusals--;
+    answer();
+  };
+  setTimeout(release, randomInt(REFUSAL_PAUSE_MS.least, REFUSAL_PAUSE_MS.most));
+}

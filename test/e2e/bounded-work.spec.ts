@@ -157,6 +157,20 @@ describeWith('mariadb', 'redis')('with a slow or lost database', () => {
     await eventually(async () => (await metricsOf(a))['numinfo_shed_total{limit="scans"}'] === 19);
   });
 
+  it('refuses the lookups that their lane cannot hold, over REST and gRPC', async () => {
+    const keys = (list) => ({ key: Array.from({ length: 1000 }, (_, n) => `many:${list}:${n}`) });
+    wire.holdReply(/many:/);
+    const http = new HttpClient(a.url, { connections: Infinity });
+    const lookups = Array.from({ length: 60 }, (_, list) =>
+      http.post('/v1/num-infos/lookup', keys(list)),
+    );
+    const overGrpc = lookups.map((_, list) => a.grpc.call('Lookup', keys(`g${list}`)));
+    const replies = await Promise.all(lookups);
+    const isFull = expect.stringContaining('Too many lookups');
+    expect(replies.map(({ status, body }) => [status, body.detail])).toContainEqual([503, isFull]);
+    expect((await Promise.all(overGrpc)).map(({ message }) => message)).toContainEqual(isFull);
+  });
+
   it('prints nothing of a read that times out', async () => {
     wire.holdReply(/secret-key/);
     expect((await readCounter(a, 'secret-key')).status).toBe(503);

@@ -1,13 +1,6 @@
 import type { QueryRunner } from 'typeorm';
 import { StartError } from '#cache';
-import {
-  column,
-  EXACT_TEXT,
-  isMysql,
-  nextId,
-  OWN_TABLE,
-  restartLog,
-} from '../../database/index.js';
+import * as schema from '../../database/index.js';
 import { encodingRepairs, ID, rowFaults } from './rows.js';
 import { hiddenFaults, indexNames, shapeFaults } from './shape.js';
 
@@ -36,7 +29,7 @@ export async function adopt(runner: QueryRunner): Promise<void> {
   if (await runner.hasTable('change_clock')) {
     await runner.startTransaction();
     await runner.query('SELECT 1 FROM change_clock FOR UPDATE');
-    await restartLog(runner);
+    await schema.restartLog(runner);
     await runner.commitTransaction();
   }
   console.log(`Adopted the table num_info.\n${EFFECTS}`);
@@ -45,26 +38,26 @@ export async function adopt(runner: QueryRunner): Promise<void> {
 async function alteration(runner: QueryRunner): Promise<string> {
   const { driver } = runner.dataSource;
   const drops = (await indexNames(runner)).map((name) => `DROP INDEX ${driver.escape(name)},`);
-  const [defaults = ''] = await column(
+  const [defaults = ''] = await schema.column(
     runner,
     `SELECT CONCAT('CHARACTER SET ', @@character_set_database, ' COLLATE ', @@collation_database)`,
   );
   return `ALTER TABLE num_info ${drops.join(' ')}
     CHANGE id id BIGINT NOT NULL AUTO_INCREMENT FIRST,
     CHANGE name name VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL DEFAULT '' AFTER id,
-    CHANGE info_key info_key VARCHAR(255) ${EXACT_TEXT} NOT NULL AFTER name,
+    CHANGE info_key info_key VARCHAR(255) ${schema.EXACT_TEXT} NOT NULL AFTER name,
     CHANGE info_num info_num BIGINT NOT NULL DEFAULT 0 AFTER info_key,
     ADD PRIMARY KEY (info_key),
     ADD UNIQUE KEY num_info_id (id),
-    ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, DEFAULT ${defaults}, COMMENT = '${OWN_TABLE}',
-    AUTO_INCREMENT = ${String(await nextId(runner))}, ALGORITHM = COPY`;
+    ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, DEFAULT ${defaults}, COMMENT = '${schema.OWN_TABLE}',
+    AUTO_INCREMENT = ${String(await schema.nextId(runner))}, ALGORITHM = COPY`;
 }
 
 const refusal = (reason: string) =>
   new StartError(`The table num_info cannot be adopted: ${reason}. Nothing was changed.`);
 
 async function checkShape(runner: QueryRunner): Promise<void> {
-  if (!isMysql(runner)) throw refusal('only a table in MySQL or MariaDB can be');
+  if (!schema.isMysql(runner)) throw refusal('only a table in MySQL or MariaDB can be');
   const faults = await shapeFaults(runner);
   if (faults.length === 0) faults.push(...(await hiddenFaults(runner)));
   if (faults.length > 0) throw refusal(faults.join('; '));
@@ -84,7 +77,7 @@ async function checkRows(runner: QueryRunner): Promise<void> {
     faults++;
   }
   if (faults > 0) throw refusal('fix or delete the rows listed above, and run this again');
-  if (!ID.accepts(Number(await nextId(runner)))) {
+  if (!ID.accepts(Number(await schema.nextId(runner)))) {
     throw refusal(`its AUTO_INCREMENT must be ${ID.expects}`);
   }
 }

@@ -5,7 +5,7 @@ import { bystanders, noneFailed, SMALL_HEAP, type Flood } from './flood.js';
 const CLIENTS = 1000;
 const KEYS = 900;
 const ROWS = 100_000;
-const SECONDS = 60;
+const SECONDS = 120;
 
 /** Lookups that never hit. */
 export const flood: Flood = async () => {
@@ -33,7 +33,8 @@ export const flood: Flood = async () => {
   console.log({ quiet, flooded, after, lookups, peakMb });
   return {
     'lookups were served or refused': lookups.served > 0 && lookups.failed === 0,
-    'refusals came within a second (median)': lookups.refusedP50Ms < 1000,
+    // Large requests may queue for 1.5 s of CPU time, and a refusal is held for half a second.
+    'refusals came within two seconds (median)': lookups.refusedP50Ms < 2000,
     'no other request failed': noneFailed(flooded),
     'memory stayed flat': isFlat,
     'it recovered': noneFailed(after) && (await lookUp(instance.http)).status === 200,

@@ -26,7 +26,9 @@ export const flood: Flood = async () => {
     const stream = await http.open('GET', `/v1/num-infos/watch?key=shared&${keys.join('&')}`);
     const state = { isOpen: true, text: '', ms: performance.now() - startMs };
     stream.on('error', () => undefined).on('close', () => (state.isOpen = false));
-    stream.setEncoding('utf8').on('data', (text: string) => (state.text = text));
+    stream
+      .setEncoding('utf8')
+      .on('data', (text: string) => (state.text = state.text.slice(-200) + text));
     return state;
   }
   const [watches, opening] = await Promise.all([

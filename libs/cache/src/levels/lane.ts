@@ -1,14 +1,18 @@
-import { setImmediate as endOfTurn, setTimeout as sleep } from 'node:timers/promises';
-import { shedCounter } from '../common/index.js';
-import { unavailable } from '../database/index.js';
+import { setImmediate as endOfTurn } from 'node:timers/promises';
+import { Problem, shedCounter } from '../common/index.js';
 import type { Demand } from './query.js';
-
-/** A refusal is held back this long, or clients that retry at once would use up the CPU. */
-const REFUSAL_PAUSE_MS = { least: 250, most: 750 };
-const MAX_HELD_REFUSALS = 1000;
 
 /** With a margin, since a job that runs out of time has used the lane for nothing. */
 const fits = (ms: number, demand: Demand) => 1.5 * ms < demand.remainingMs;
+
+export class LaneFull extends Problem {
+  constructor(jobs: string) {
+    super(
+      'unavailable',
+      `Too many ${jobs} are waiting for the database, so a fresh value cannot be given.`,
+    );
+  }
+}
 
 export interface LaneLimits {
   /** The weight that may run at once. */
@@ -22,7 +26,7 @@ export class Lane {
   private readonly countShed: () => void;
   private running = 0;
   private waiting = 0;
-  private heldRefusals = 0;
+
   /** A moving average. */
   private jobMs = 0;
 
@@ -38,8 +42,7 @@ export class Lane {
   async run<T>(job: () => Promise<T>, demand: Demand, weight = 1): Promise<T> {
     if (!(await this.enter(weight, demand))) {
       this.countShed();
-      await this.holdRefusal();
-      throw unavailable(`Too many ${this.name} are waiting for the database`);
+      throw new LaneFull(this.name);
     }
     const beganMs = performance.now();
     try {
@@ -61,14 +64,6 @@ export class Lane {
     if (waiting > this.limits.waiting || !fits(neededMs, demand)) return false;
     this.waiting = waiting;
     return new Promise((start) => this.queue.push({ weight, demand, start }));
-  }
-
-  private async holdRefusal(): Promise<void> {
-    if (this.heldRefusals === MAX_HELD_REFUSALS) return;
-    const { least, most } = REFUSAL_PAUSE_MS;
-    this.heldRefusals++;
-    await sleep(least + Math.random() * (most - least));
-    this.heldRefusals--;
   }
 
   private leave(weight: number): void {
