@@ -13,7 +13,7 @@ const ESCAPE = /%[\da-f]{2}/i;
 /** Undefined unless the text is percent-encoded UTF-8. */
 export function unescaped(text: string): string | undefined {
   try {
-    return decodeURIComponent(text);
+    return text.includes('%') ? decodeURIComponent(text) : text;
   } catch {
     return undefined;
   }

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { invalid, tag, type Demand, type Problem, type Query, type Tag } from '#cache';
+import { invalid, tag, type Demand, type Problem, type Query } from '#cache';
 import { validated, type Input } from '../../common/index.js';
 import { filterTag, keyOf, notFound, TABLE, targetName, targetTag, type Target } from '../keys.js';
 import type { Counter } from '../num-info.entity.js';
@@ -22,14 +22,16 @@ export interface CounterQuery<Value> extends Query<Value> {
 /** A class, not closures, because one is kept for every cached URL. */
 class OneCounter implements CounterQuery<Counter | null> {
   readonly key: string;
-  readonly tags: Tag[];
 
   constructor(
     private readonly target: Target,
     private readonly loader: CounterLoader,
   ) {
     this.key = targetName(target);
-    this.tags = [tag(this.key), TABLE];
+  }
+
+  get tags() {
+    return [tag(this.key), TABLE];
   }
 
   get codec() {

@@ -91,7 +91,7 @@ local function serve()
   if not is_plain_read then return ngx.exec('@proxy') end
   local key = caller.cache_key(headers)
   local packed, fresh = look_up(key)
-  if fresh then return entry.send(packed, 'numinfo-edge; hit; detail=dict') end
+  if fresh then return entry.send(packed, 'numinfo-edge; hit; detail=dict', headers) end
   if watch.is_asked() then return ngx.exec('@proxy') end
   return miss(key, packed and 'stale' or 'miss')
 end

@@ -44,7 +44,7 @@ end
 
 -- Each part starts with a line break, which no header holds. An API key is kept only as a hash.
 function caller.cache_key(headers)
-  local var, host = ngx.var, caller.host()
+  local var, host = ngx.var, forced_host or headers.host or 'localhost'
   -- A variable is one string even where its header is repeated.
   local page = headers.origin and var.http_origin
   local site = headers['sec-fetch-site'] and var.http_sec_fetch_site

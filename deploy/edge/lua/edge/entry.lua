@@ -78,7 +78,8 @@ local function matches(header, etag)
   return false
 end
 
-function entry.send(packed, cache_status)
+-- A hit that has the request's headers at hand spares the search for If-None-Match.
+function entry.send(packed, cache_status, asked)
   local head, header = entry.head(packed), ngx.header
   local etag = packed:sub(head.etag_start + 1, head.etag_end)
   local text = packed:sub(head.etag_end + 1, head.headers_end)
@@ -90,7 +91,7 @@ function entry.send(packed, cache_status)
   header['etag'] = etag
   header['cache-status'] = cache_status
 
-  local known = ngx.var.http_if_none_match
+  local known = (not asked or asked['if-none-match']) and ngx.var.http_if_none_match
   if known and matches(known, etag) then
     ngx.status = ngx.HTTP_NOT_MODIFIED
     header['content-type'] = nil
