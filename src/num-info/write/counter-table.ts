@@ -9,12 +9,13 @@ import {
   type Transaction,
 } from '#cache';
 import { hasPrefix, type Target } from '../keys.js';
-import { COLUMN_NAMES, COLUMNS, valuesOf } from '../num-info.entity.js';
+import { COLUMN_NAMES, COLUMNS, valuesOf, type Counter } from '../num-info.entity.js';
 import type { CounterChange } from '../num-info.events.js';
 import type { DeleteByPrefix } from './commands.js';
 import { blank } from './decide.js';
 import type { Move } from './workspace.js';
 
+const ROW = `(${COLUMN_NAMES.map(() => '?').join()})`;
 const INSERTED = COLUMN_NAMES.filter((name) => name !== 'id');
 
 /** The SQL of a batch. It is written out because each round trip must carry many statements. */
@@ -67,9 +68,8 @@ export class CounterTable {
 
   /** Writes the last state of the rows that were there before; new rows are inserted with it. */
   update(changes: readonly CounterChange[]): Sql[] {
-    const rows = changes.flatMap(({ before, after }) =>
-      before && after ? [sql`(${valuesOf(after)})`] : [],
-    );
+    const kept = changes.filter(({ before, after }) => before && after);
+    const rows = kept.map(({ after }) => new Sql(ROW, valuesOf(after as Counter)));
     if (rows.length === 0) return [];
     return [sql`INSERT INTO num_info (${COLUMNS}) VALUES ${rows} ${this.overwrite}`];
   }

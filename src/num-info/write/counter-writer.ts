@@ -117,7 +117,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     ];
     const results = await transaction.run([...locks, ...Ledger.find(keys, this.database.dialect)]);
 
-    const rows = results.slice(0, locks.length).flat() as CounterRow[];
+    const rows = ([] as CounterRow[]).concat(...(results.slice(0, locks.length) as CounterRow[][]));
     const crowded = purges.filter((purge, index) => (results[index]?.length ?? 0) > purge.limit);
     return {
       workspace: new Workspace(rows.map(counterOf), new Set(crowded)),
