@@ -1,14 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type ListenOptions, type Socket } from 'node:net';
-import {
-  experimental,
-  logVerbosity,
-  Server,
-  ServerCredentials,
-  setLogger,
-  setLogVerbosity,
-  type ServerOptions,
-} from '@grpc/grpc-js';
+import * as grpc from '@grpc/grpc-js';
 import { ServerGrpc, type GrpcOptions } from '@nestjs/microservices';
 import { invalid, type Problem } from '#cache';
 import { admission } from '../http/index.js';
@@ -27,15 +19,15 @@ export class GrpcTransport extends ServerGrpc {
   constructor(
     private readonly address: ListenOptions,
     private readonly calls: CallAdmission,
-    private readonly serverOptions: ServerOptions,
+    private readonly serverOptions: grpc.ServerOptions,
     options: GrpcOptions['options'],
   ) {
     super(options);
     noticeDroppedMetadata();
   }
 
-  override async createClient(): Promise<Server> {
-    const server = new Server(this.serverOptions);
+  override async createClient(): Promise<grpc.Server> {
+    const server = new grpc.Server(this.serverOptions);
     this.listener.maxConnections = MAX_CONNECTIONS;
     this.listener
       .on('connection', (socket) => this.accept(server, socket))
@@ -50,14 +42,15 @@ export class GrpcTransport extends ServerGrpc {
     return super.close();
   }
 
-  private accept(server: Server, socket: Socket): void {
+  private accept(server: grpc.Server, socket: Socket): void {
     admission.noteConnection();
     const connection = new Connection(socket);
     // An injector for each, since nothing else tells a call which connection it came on.
     const injector = server.createConnectionInjector(
-      experimental.createServerCredentialsWithInterceptors(ServerCredentials.createInsecure(), [
-        (method, call) => this.calls.intercept(method, call, connection, checkDropped()),
-      ]),
+      grpc.experimental.createServerCredentialsWithInterceptors(
+        grpc.ServerCredentials.createInsecure(),
+        [(method, call) => this.calls.intercept(method, call, connection, checkDropped())],
+      ),
     );
     connection.once('close', () => injector.destroy());
     injector.injectConnection(connection);
@@ -74,8 +67,8 @@ let dropped: string | undefined;
  * since the entry may be a key.
  */
 function noticeDroppedMetadata(): void {
-  setLogVerbosity(logVerbosity.ERROR);
-  setLogger({ error: (line: unknown) => (dropped ??= DROPPED.exec(String(line))?.[1]) });
+  grpc.setLogVerbosity(grpc.logVerbosity.ERROR);
+  grpc.setLogger({ error: (line: unknown) => (dropped ??= DROPPED.exec(String(line))?.[1]) });
 }
 
 /** Call it once for each call, as soon as it is set up. */

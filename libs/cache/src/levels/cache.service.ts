@@ -9,6 +9,7 @@ import {
   withDeadline,
 } from '../common/index.js';
 import { failRead, isOutage, unavailable } from '../database/index.js';
+import { LaneFull, paceable } from './lane.js';
 import { MemoryLevel } from './memory-level.js';
 import {
   ANSWER_DEADLINE_MS,
@@ -60,14 +61,13 @@ export class CacheService {
 
   /** A load that only this caller waits for ends when it has left. */
   async read<Value>(query: Query<Value>, caller?: Presence): Promise<Read<Value>> {
-    try {
-      return (
-        this.peek(query) ??
-        (await withDeadline(this.fetch(query, caller), ANSWER_DEADLINE_MS, late))
-      );
-    } catch (error) {
-      return failRead(error);
-    }
+    const hit = this.peek(query);
+    if (hit) return hit;
+    const askedMs = this.clock.now();
+    return withDeadline(this.fetch(query, caller), ANSWER_DEADLINE_MS, late).catch(
+      (error: unknown) =>
+        failRead(error instanceof LaneFull ? paceable(error, this.clock.now() - askedMs) : error),
+    );
   }
 
   /** Whether an entry that was read earlier still holds, as far as this instance has heard. */

@@ -1,18 +1,16 @@
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Problem, shedCounter } from '../common/index.js';
+import { unavailable } from '../database/index.js';
 import type { Demand } from './query.js';
 
 /** With a margin, since a job that runs out of time has used the lane for nothing. */
 const fits = (ms: number, demand: Demand) => 1.5 * ms < demand.remainingMs;
 
-export class LaneFull extends Problem {
-  constructor(jobs: string) {
-    super(
-      'unavailable',
-      `Too many ${jobs} are waiting for the database, so a fresh value cannot be given.`,
-    );
-  }
-}
+/** A refusal whose transport may hold it back, since its caller has not yet waited long. */
+export class LaneFull extends Problem {}
+
+export const paceable = ({ code, message }: Problem, waitedMs: number) =>
+  new (waitedMs < 1000 ? LaneFull : Problem)(code, message);
 
 export interface LaneLimits {
   /** The weight that may run at once. */
@@ -40,9 +38,11 @@ export class Lane {
 
   /** Refuses a job that could not end in time, or that nobody wants by its turn. */
   async run<T>(job: () => Promise<T>, demand: Demand, weight = 1): Promise<T> {
+    const askedMs = performance.now();
     if (!(await this.enter(weight, demand))) {
       this.countShed();
-      throw new LaneFull(this.name);
+      const refusal = unavailable(`Too many ${this.name} are waiting for the database`);
+      throw paceable(refusal, performance.now() - askedMs);
     }
     const beganMs = performance.now();
     try {
