@@ -79,7 +79,10 @@ let pausedRefusals = 0;
  * answer waits: a request held deeper down would lengthen every garbage collection.
  */
 export function paced(error: unknown, answer: () => void): void {
-  if (!(error instanceof LaneFull) || pausedRefusals === MAX_PAUSED_REFUSALS) return answer();
+  if (!(error instanceof LaneFull) || pausedRefusals === MAX_PAUSED_REFUSALS) {
+    answer();
+    return;
+  }
   pausedRefusals++;
   const release = () => {
     pausedRefusals--;
