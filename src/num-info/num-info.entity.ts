@@ -62,7 +62,7 @@ export const valuesOf = (counter: Counter, names = COLUMN_NAMES) =>
   names.map((name) => counter[name]);
 
 export const areEqual = (a: Counter | null, b: Counter | null) =>
-  a === b || (a?.info_num === b?.info_num && COLUMN_NAMES.every((name) => a?.[name] === b?.[name]));
+  a === b || COLUMN_NAMES.every((name) => a?.[name] === b?.[name]);
 
 /** What `if_match` compares, and the inside of a counter's ETag. */
 export const versionOf = (counter: Counter): string => digest(toJson(counter));

@@ -7,7 +7,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import {
-  cleanUp,
   HttpClient,
   mariadbStack,
   metricsOf,
@@ -15,6 +14,7 @@ import {
   startPeers,
   type Reply,
 } from '../support/index.js';
+import { runChecks } from './run-checks.js';
 
 const MEASURE_SECONDS = 8;
 const RECOVERY_SECONDS = 10;
@@ -175,11 +175,4 @@ async function main(): Promise<Record<string, boolean>> {
   };
 }
 
-try {
-  for (const [check, held] of Object.entries(await main())) {
-    console.log(held ? 'ok    ' : 'FAILED', check);
-    if (!held) process.exitCode = 1;
-  }
-} finally {
-  await cleanUp();
-}
+await runChecks(main);

@@ -18,10 +18,7 @@ export function decide(step: Step, current: Counter | null): Counter | null | Pr
       return current ? keyExists(step.target) : changed(blank(step.target), step.input);
     case 'set':
       if (current && !beats(step.input, current)) return current;
-      return changed(current ?? blank(step.target), {
-        name: step.input.name,
-        info_num: step.input.info_num,
-      });
+      return changed(current ?? blank(step.target), step.input);
     case 'increment':
       if (!current && !step.input.create && !step.when.if_absent) return notFound(step.target);
       return incremented(step.input, current, step.target);
@@ -70,25 +67,20 @@ function incremented({ by, min, max }: IncrementDto, current: Counter | null, ke
 }
 
 function checkConditions({ op, target, when }: Step, current: Counter | null): Problem | undefined {
-  const key = current?.info_key ?? String(target);
-  if (when.if_absent && current) {
-    return refusalOf('condition_failed', key, current, 'exists, and if_absent was asked');
-  }
+  const refuse = (code: ProblemCode, what: string) =>
+    refusalOf(code, current?.info_key ?? String(target), current, what);
+  if (when.if_absent && current)
+    return refuse('condition_failed', 'exists, and if_absent was asked');
   if (when.if_num !== undefined && when.if_num !== current?.info_num) {
-    return refusalOf(
-      'condition_failed',
-      key,
-      current,
-      `does not hold if_num ${String(when.if_num)}`,
-    );
+    return refuse('condition_failed', `does not hold if_num ${String(when.if_num)}`);
   }
   // RFC 9110: a request that would be a 404 anyway ignores its preconditions.
   if (!current && (op === 'update' || op === 'delete')) return undefined;
   if (when.if_match && !matches(when.if_match, current)) {
-    return refusalOf('precondition_failed', key, current, 'does not match If-Match; read it again');
+    return refuse('precondition_failed', 'does not match If-Match; read it again');
   }
   if (when.if_none_match && matches(when.if_none_match, current)) {
-    return refusalOf('precondition_failed', key, current, 'matches If-None-Match');
+    return refuse('precondition_failed', 'matches If-None-Match');
   }
   return undefined;
 }

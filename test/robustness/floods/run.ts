@@ -4,7 +4,7 @@
  *     npm run floods -- [name ...]
  */
 import { readdirSync } from 'node:fs';
-import { cleanUp } from '../../support/index.js';
+import { runChecks } from '../run-checks.js';
 import type { Flood } from './flood.js';
 
 const all = readdirSync(import.meta.dirname).flatMap(
@@ -19,12 +19,5 @@ if (names.some((name) => !all.includes(name))) {
 for (const name of names) {
   console.log(`\n# ${name}`);
   const { flood }: { flood: Flood } = await import(`./${name}.flood.js`);
-  try {
-    for (const [check, held] of Object.entries(await flood())) {
-      console.log(held ? 'ok    ' : 'FAILED', check);
-      if (!held) process.exitCode = 1;
-    }
-  } finally {
-    await cleanUp();
-  }
+  await runChecks(flood);
 }

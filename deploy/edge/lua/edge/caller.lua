@@ -19,8 +19,8 @@ local FORWARDING = {
 local caller = {}
 local last_host, last_name = nil, ''
 
-function caller.host()
-  return forced_host or ngx.var.http_host or 'localhost'
+function caller.host(headers)
+  return forced_host or (headers and headers.host or ngx.var.http_host) or 'localhost'
 end
 
 -- Only a direct client of an edge on loopback is local.
@@ -44,7 +44,7 @@ end
 
 -- Each part starts with a line break, which no header holds. An API key is kept only as a hash.
 function caller.cache_key(headers)
-  local var, host = ngx.var, forced_host or headers.host or 'localhost'
+  local var, host = ngx.var, caller.host(headers)
   -- A variable is one string even where its header is repeated.
   local page = headers.origin and var.http_origin
   local site = headers['sec-fetch-site'] and var.http_sec_fetch_site

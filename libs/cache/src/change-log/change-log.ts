@@ -17,13 +17,13 @@ export interface LogPage {
   members: Map<number, number>;
   /** Whether the log holds the entry that was asked for. If not, it was pruned or restored. */
   isKnown: boolean;
-  /** Those that follow it, in order and with no gap. */
+  /** If it does: those that follow it, in order and with no gap. */
   entries: LogEntry[];
   reachesHead: boolean;
 }
 
 interface PageRow {
-  kind: 'clock' | 'server' | 'member' | 'entry';
+  kind: 'clock' | 'member' | 'entry';
   a: number;
   b: number;
   tags: string;
@@ -31,6 +31,11 @@ interface PageRow {
 
 const PAGE_ENTRIES = 500;
 const PRUNE_ENTRIES = 200;
+
+const DISAGREEMENT = new DatabaseFault(
+  'unreachable',
+  'change_log and change_clock disagree; were they edited?',
+);
 
 const KEPT_ENTRIES = 20_000;
 const REPLAYED_ENTRIES = 10_000;
@@ -51,33 +56,35 @@ export class ChangeLog {
   /** One statement, so one snapshot. It throws unless the server is still the known primary. */
   async pageAfter({ revision: from, token }: Stamp): Promise<LogPage> {
     const rows = await this.database.control.read<PageRow>(
-      sql`SELECT 'clock' AS kind, revision AS a, evictions AS b, '' AS tags FROM change_clock
-        UNION ALL SELECT 'server', ${this.database.identity.columns} FROM change_clock
+      sql`SELECT 'clock' AS kind, revision AS a, evictions AS b, ${this.database.identity.state} AS tags FROM change_clock
         UNION ALL SELECT 'member', id, beats, '' FROM change_member
         UNION ALL SELECT 'entry', revision, token, CASE WHEN revision > ${from} THEN tags ELSE '' END
           FROM change_log WHERE revision BETWEEN ${from} AND ${from + PAGE_ENTRIES}`,
     );
-    const page = { head: -1, evictions: 0, members: new Map<number, number>() };
-    const found: LogEntry[] = [];
+    const members = new Map<number, number>();
+    const entries: LogEntry[] = [];
+    let [head, evictions] = [-1, 0];
     for (const { kind, a, b, tags } of rows) {
-      if (kind === 'entry') found.push({ revision: a, token: b, tags: decodeTags(tags) });
-      else if (kind === 'member') page.members.set(a, b);
-      else if (kind === 'clock') [page.head, page.evictions] = [a, b];
-      else this.database.identity.check({ actual: a, stored: b, deployment: tags });
+      if (kind === 'entry') entries.push({ revision: a, token: b, tags: decodeTags(tags) });
+      else if (kind === 'member') members.set(a, b);
+      else {
+        [head, evictions] = [a, b];
+        this.database.identity.check(tags);
+      }
     }
-    if (page.head < 0) throw new DatabaseFault('unreachable', 'the table change_clock has no row');
-    const [first, ...entries] = found.sort((left, right) => left.revision - right.revision);
-    if (first?.revision !== from || first.token !== token) {
-      return { ...page, isKnown: false, entries: [], reachesHead: false };
-    }
+    if (head < 0) throw new DatabaseFault('unreachable', 'the table change_clock has no row');
+    const first = entries.sort((left, right) => left.revision - right.revision).shift();
+    const isKnown = first?.revision === from && first.token === token;
     const hasGap = entries.some(({ revision }, index) => revision !== from + index + 1);
-    if (hasGap || (entries.length === 0 && page.head !== from)) {
-      throw new DatabaseFault(
-        'unreachable',
-        'change_log and change_clock disagree; were they edited?',
-      );
-    }
-    return { ...page, isKnown: true, entries, reachesHead: from + entries.length >= page.head };
+    if (isKnown && (hasGap || (entries.length === 0 && head !== from))) throw DISAGREEMENT;
+    return {
+      head,
+      evictions,
+      members,
+      isKnown,
+      entries,
+      reachesHead: from + entries.length >= head,
+    };
   }
 
   /** Where a newcomer starts: far enough back to judge the stamps that it finds in Redis. */

@@ -76,9 +76,10 @@ export class Follower extends EventEmitter<{
     const [beganMs, beganWallMs] = [this.clock.now(), this.clock.wallNow()];
     if (this.applied === NOWHERE) await this.restart();
     const { history } = this;
-    const { isKnown, entries, reachesHead, ...page } = await this.log.pageAfter(history.applied);
+    const page = await this.log.pageAfter(history.applied);
+    const { head, evictions, members, isKnown, entries, reachesHead } = page;
     if (history !== this.history) return false;
-    this.head = page.head;
+    this.head = head;
     if (!isKnown) {
       this.reset('The change log was pruned or restored past this instance');
       return false;
@@ -88,7 +89,7 @@ export class Follower extends EventEmitter<{
       history.apply(entry);
       this.emit('applied', entry);
     }
-    if (reachesHead) this.emit('polled', { ...page, beganMs, beganWallMs });
+    if (reachesHead) this.emit('polled', { head, evictions, members, beganMs, beganWallMs });
     return reachesHead;
   }
 

@@ -10,16 +10,15 @@ import { DatabaseFault } from './faults.js';
 import { READ_ONLY, type Primary } from './primary.js';
 import { sql, type Sql } from './sql.js';
 
-/** What each poll reads of the server. */
-export interface ServerState {
-  /** The number of the server that answered, or `READ_ONLY_SERVER`. */
-  actual: number;
-  /** The server that the deployment was last known on, or 0 before its first start. */
-  stored: number;
-  deployment: string;
+const READ_ONLY_SERVER = -1;
+
+/** The server that answered; the one that the deployment was last known on, or 0; and its name. */
+function parseState(state: string) {
+  const [, actual, stored, deployment = ''] = /^(\S+) (\S+) (.*)/.exec(state) ?? [];
+  return { actual: Number(actual), stored: Number(stored), deployment };
 }
 
-const READ_ONLY_SERVER = -1;
+type ServerState = ReturnType<typeof parseState>;
 
 /**
  * Which deployment this database is, and on which server. A copy holds the same log as its source,
@@ -30,8 +29,8 @@ export class Identity extends EventEmitter<{ changed: [] }> {
   namespace = '';
   /** Changes when the server restarts or is replaced, or the tables are restored. */
   generation = '';
-  /** Selects the columns of `ServerState`, in that order, from `change_clock`. */
-  readonly columns: Sql;
+  /** What each poll selects from `change_clock` for `check`. As one column, it costs the least. */
+  readonly state: Sql;
 
   private server?: number;
   private deployment = '';
@@ -49,14 +48,14 @@ export class Identity extends EventEmitter<{ changed: [] }> {
     const { readOnly } = DIALECTS[location.engine];
     // A copy of a file has another inode.
     const actual =
-      location.engine === 'sqlite' ? crc32(String(statSync(location.file).ino)) : SERVER;
-    this.columns = sql`CASE WHEN ${readOnly} THEN ${READ_ONLY_SERVER} ELSE ${actual} END AS actual,
-      server AS \`stored\`, deployment`;
+      location.engine === 'sqlite' ? BigInt(crc32(String(statSync(location.file).ino))) : SERVER;
+    this.state = sql`CONCAT_WS(' ', CASE WHEN ${readOnly} THEN ${BigInt(READ_ONLY_SERVER)} ELSE ${actual} END, server, deployment)`;
     primary.on('changed', () => this.doubt());
   }
 
   /** Throws unless the server is the writable one that `refresh` found. */
-  check(state: ServerState): void {
+  check(selected: string): void {
+    const state = parseState(selected);
     this.refuseReadOnly(state);
     if (state.actual !== this.server) this.primary.disconnect('the server was replaced');
     if (state.actual !== this.server || state.stored !== this.server) this.doubt();
@@ -78,10 +77,11 @@ export class Identity extends EventEmitter<{ changed: [] }> {
 
   private async read() {
     const generation = DIALECTS[this.location.engine].generation(['change_clock', ...this.tables]);
-    const [state] = await this.control.read<ServerState & { generation: string | number }>(
-      sql`SELECT ${this.columns}, ${generation} AS generation FROM change_clock`,
+    const [row] = await this.control.read<{ state: string; generation: string | number }>(
+      sql`SELECT ${this.state} AS state, ${generation} AS generation FROM change_clock`,
     );
-    if (!state) throw new DatabaseFault('unreachable', 'the table change_clock has no row');
+    if (!row) throw new DatabaseFault('unreachable', 'the table change_clock has no row');
+    const state = { ...parseState(row.state), generation: row.generation };
     this.refuseReadOnly(state);
     return state;
   }

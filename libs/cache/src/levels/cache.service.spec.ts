@@ -1,5 +1,6 @@
 import { settled, testInstance } from '../../../../test/support/cache-doubles.js';
 import { CacheService } from './cache.service.js';
+import { LaneFull } from './lane.js';
 import { MemoryLevel } from './memory-level.js';
 
 const TAG = 7;
@@ -34,7 +35,7 @@ async function setUp() {
     loads.at(-1).resolve(value);
     return reading;
   }
-  return { ...instance, redis, loads, read, loaded, write: () => log.commit(TAG) };
+  return { ...instance, cache, query, redis, loads, read, loaded, write: () => log.commit(TAG) };
 }
 
 describe('CacheService', () => {
@@ -45,6 +46,21 @@ describe('CacheService', () => {
     expect(await pollsOfRead()).toEqual(['a from memory', 1]);
     await lease.heartbeat();
     expect(await pollsOfRead()).toEqual(['a from memory', 0]);
+  });
+
+  it.each([
+    [0, true],
+    [4400, false],
+  ])('after %d ms, lets a refusal be held back: %s', async (waitedMs, may) => {
+    const { cache, query, clock, loads } = await setUp();
+    const refused = cache.read(query).catch((error) => error);
+    await settled();
+    await clock.advance(waitedMs);
+    loads[0].reject(new LaneFull('unavailable', 'Full.'));
+    expect([(await refused).code, (await refused) instanceof LaneFull]).toEqual([
+      'unavailable',
+      may,
+    ]);
   });
 
   it('loads again after a write to its tag, whatever Redis holds, and after no other', async () => {

@@ -9,7 +9,7 @@ import {
   withDeadline,
 } from '../common/index.js';
 import { failRead, isOutage, unavailable } from '../database/index.js';
-import { LaneFull, paceable } from './lane.js';
+import { LaneFull } from './lane.js';
 import { MemoryLevel } from './memory-level.js';
 import {
   ANSWER_DEADLINE_MS,
@@ -24,6 +24,8 @@ import { RedisLevel } from './redis-level.js';
 
 const MAX_FLIGHTS = 10_000;
 const ABSENCE_TTL_MS = 30_000;
+/** A caller who has waited longer is refused at once, or the refusal could miss its deadline. */
+const HOLD_BACK_UNTIL_MS = 1000;
 const TTL_JITTER = 0.1;
 const REFRESH_SHARE = 0.8;
 
@@ -65,8 +67,11 @@ export class CacheService {
     if (hit) return hit;
     const askedMs = this.clock.now();
     return withDeadline(this.fetch(query, caller), ANSWER_DEADLINE_MS, late).catch(
-      (error: unknown) =>
-        failRead(error instanceof LaneFull ? paceable(error, this.clock.now() - askedMs) : error),
+      (error: unknown) => {
+        const isLate =
+          error instanceof LaneFull && this.clock.now() - askedMs >= HOLD_BACK_UNTIL_MS;
+        return failRead(isLate ? new Problem(error.code, error.message) : error);
+      },
     );
   }
 

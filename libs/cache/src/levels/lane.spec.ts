@@ -1,6 +1,6 @@
 import { setImmediate as endOfTurn } from 'node:timers/promises';
-import { jest } from '@jest/globals';
-import { Lane, LaneFull } from './lane.js';
+
+import { Lane } from './lane.js';
 import { Demand } from './query.js';
 
 function setUp(limits) {
@@ -32,20 +32,5 @@ describe('Lane', () => {
     await started();
     end('a');
     expect([await b, await started()]).toEqual(['unavailable', 'ac']);
-  });
-
-  it('lets a refusal be held back only if that cannot take it past its deadline', async () => {
-    const now = jest.spyOn(performance, 'now').mockReturnValue(0);
-    const lane = new Lane('scans', { running: 1, waiting: 1 });
-    const run = (job = endOfTurn) => lane.run(job, new Demand()).catch((error) => error);
-    const [, waited, atOnce] = [
-      run(() => endOfTurn().then(() => now.mockReturnValue(4400))),
-      run(),
-      run(),
-    ];
-    expect(await atOnce).toBeInstanceOf(LaneFull);
-    expect((await waited).code).toBe('unavailable');
-    expect(await waited).not.toBeInstanceOf(LaneFull);
-    now.mockRestore();
   });
 });

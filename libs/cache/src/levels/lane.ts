@@ -6,11 +6,8 @@ import type { Demand } from './query.js';
 /** With a margin, since a job that runs out of time has used the lane for nothing. */
 const fits = (ms: number, demand: Demand) => 1.5 * ms < demand.remainingMs;
 
-/** A refusal whose transport may hold it back, since its caller has not yet waited long. */
+/** A refusal that its transport may hold back. */
 export class LaneFull extends Problem {}
-
-export const paceable = ({ code, message }: Problem, waitedMs: number) =>
-  new (waitedMs < 1000 ? LaneFull : Problem)(code, message);
 
 export interface LaneLimits {
   /** The weight that may run at once. */
@@ -38,11 +35,10 @@ export class Lane {
 
   /** Refuses a job that could not end in time, or that nobody wants by its turn. */
   async run<T>(job: () => Promise<T>, demand: Demand, weight = 1): Promise<T> {
-    const askedMs = performance.now();
     if (!(await this.enter(weight, demand))) {
       this.countShed();
-      const refusal = unavailable(`Too many ${this.name} are waiting for the database`);
-      throw paceable(refusal, performance.now() - askedMs);
+      const { code, message } = unavailable(`Too many ${this.name} are waiting for the database`);
+      throw new LaneFull(code, message);
     }
     const beganMs = performance.now();
     try {

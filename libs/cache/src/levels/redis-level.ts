@@ -63,21 +63,14 @@ export class RedisLevel {
   }
 
   /** Nobody waits for it. Absence is left out, so that made-up keys cannot fill Redis. */
-  set(
-    { key, codec }: Query<unknown>,
-    { value, stamp, refreshAt, expiresAt }: Entry<unknown>,
-  ): void {
+  set({ key, codec }: Query<unknown>, entry: Entry<unknown>): void {
+    const { value, stamp, refreshAt, expiresAt } = entry;
     const ttlMs = expiresAt - Date.now();
     if (!this.options.redis || value == null || ttlMs <= 0) return;
     const json = codec ? codec.toJson(value) : value;
+    const stored: Stored = [stamp.revision, stamp.token, expiresAt, expiresAt - refreshAt, json];
     // As text: given an object, the store would revive strings that look like dates or functions.
-    const text = JSON.stringify([
-      stamp.revision,
-      stamp.token,
-      expiresAt,
-      expiresAt - refreshAt,
-      json,
-    ] satisfies Stored);
+    const text = JSON.stringify(stored);
     if (Buffer.byteLength(text) > MAX_VALUE_BYTES) return;
     this.manager.set(this.nameOf(key), text, ttlMs).catch(() => undefined);
   }
