@@ -20,7 +20,8 @@ export function send(response: ServerResponse, { status, headers, body }: Answer
 
 function flush(): void {
   for (const [response, body] of waiting.splice(0)) {
-    // end(body) would send the same bytes through the slower writev.
+    // end(body) would take the slower writev, and write() alone a tick of its own to uncork.
+    response.socket?.cork();
     if (body) response.write(body);
     response.socket?.uncork();
     response.end();

@@ -75,7 +75,8 @@ export class FastPath {
   }
 
   private read(request: IncomingMessage, response: ServerResponse): boolean {
-    const asked = this.reads?.get(request.url ?? '');
+    // Keeping the order of use would cost more than it does to learn an evicted URL again.
+    const asked = this.reads?.peek(request.url ?? '');
     const caller = asked && this.admit(request, 'read');
     if (!caller) return false;
 
