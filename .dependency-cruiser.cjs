@@ -3,13 +3,20 @@ const service = [
   ['cli'],
   ['operations'],
   ['num-info', 'locks', 'tallies'],
-  ['grpc', 'edge', 'cached-routes'],
+  ['grpc', 'edge', 'modules'],
   ['rate-limits'],
   ['http', 'idempotency', 'database'],
   ['access', 'telemetry'],
   ['config', 'common'],
 ];
-const cache = [['entities'], ['levels'], ['change-log'], ['database', 'redis'], ['common']];
+const cache = [
+  ['routes'],
+  ['entities'],
+  ['levels'],
+  ['change-log'],
+  ['database', 'redis'],
+  ['common'],
+];
 
 function layered(root, layers) {
   const anyOf = (folders) => `^${root}/(${folders.join('|')})/`;
@@ -50,12 +57,12 @@ const rules = [
   },
   {
     name: 'enter-the-cache-by-its-index',
-    from: { path: '^src/' },
+    from: { path: '^src/', pathNot: 'sqlite-scan-process' },
     to: { path: '^libs/', pathNot: '^libs/cache/src/index\\.ts$' },
   },
   {
     name: 'private-parts-in-one-file',
-    from: { path: '^(src|libs)/', pathNot: '-internals\\.ts$|/typeorm/data-source\\.ts$' },
+    from: { path: '^(src|libs)/', pathNot: '-internals\\.ts$' },
     to: {
       path: 'node_modules/(@nestjs/(common|core|platform-fastify)|typeorm|ioredis|mysql2)/',
       pathNot: '/index\\.(m?js|d\\.ts)$',

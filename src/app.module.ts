@@ -1,10 +1,9 @@
 import { Logger, Module, type DynamicModule, type ModuleMetadata } from '@nestjs/common';
 import { EventEmitterModule } from '@nestjs/event-emitter';
-import { FreshCacheModule } from '#cache';
-import { CachedRoutesModule } from './cached-routes/index.js';
-import { databaseName, redisName, Settings } from './config/index.js';
-import { migrate } from './database/index.js';
+import { redisName } from '#cache';
+import { databaseName, Settings } from './config/index.js';
 import { LocksModule } from './locks/index.js';
+import { StorageModule } from './modules/index.js';
 import { CACHE_FORMAT, NumInfoModule } from './num-info/index.js';
 import { OperationsModule } from './operations/index.js';
 import { RateLimitsModule } from './rate-limits/index.js';
@@ -33,16 +32,7 @@ export class AppModule {
       global: true,
       imports: [
         EventEmitterModule.forRoot(),
-        FreshCacheModule.forRoot({
-          database: settings.database,
-          redis: settings.redis,
-          ttlMs: settings.cacheTtlMs,
-          memoryBytes: settings.cacheMemoryBytes,
-          format: CACHE_FORMAT,
-          tables: ['num_info'],
-          migrate: (modules) => migrate(settings.database, modules),
-        }),
-        CachedRoutesModule,
+        StorageModule.forRoot(settings, CACHE_FORMAT),
         ...FEATURES,
         OperationsModule,
         ...imports,

@@ -1,10 +1,11 @@
-export { EntitiesModule, EntityCache, Problem, type CacheOptions, type ProblemCode } from '#cache';
+export { EntityCache, Problem, type CacheOptions, type ProblemCode } from '#cache';
 export { NoApiKey, RequireScope } from './access/index.js';
 export { AppModule, type AppOptions } from './app.module.js';
-export { Cached, type CachedOptions } from './cached-routes/index.js';
+
 export { Settings } from './config/index.js';
 export { NumInfoAdapter } from './http/index.js';
 export { Grant, LocksService, type HeldLock } from './locks/index.js';
+export { Cached, EntitiesModule, type CachedOptions } from './modules/index.js';
 export {
   CountersChanged,
   CountersChanging,

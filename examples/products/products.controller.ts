@@ -15,7 +15,7 @@ import {
 } from '@nestjs/common';
 import { ApiHeader, ApiTags } from '@nestjs/swagger';
 import { InjectRepository } from '@nestjs/typeorm';
-import { Cached, NoApiKey, NumInfo, NumInfoService } from 'numinfo';
+import { Cached, NoApiKey, NumInfoService } from 'numinfo';
 import type { Repository } from 'typeorm';
 import { ProductDto } from './product.dto.js';
 import { Product } from './product.entity.js';
@@ -37,13 +37,13 @@ export class ProductsController {
   ) {}
 
   @Get()
-  @Cached({ entities: [Product], shared: true })
+  @Cached({ shared: true })
   newest() {
     return this.products.find({ order: { id: 'DESC' }, take: 100 });
   }
 
   @Get(':id')
-  @Cached({ entities: [Product, NumInfo], shared: true })
+  @Cached({ shared: true })
   async one(@Param('id', ParseIntPipe) id: number) {
     const product = await this.products.findOneBy({ id });
     if (!product) throw notFound(id);

@@ -16,8 +16,7 @@ async function apply(location: DatabaseLocation): Promise<void> {
     await schema.refuseUnfinishedCopy(runner);
     if (await schema.holdsForeignTable(runner)) await adopt(runner);
   });
-  for (const name of (await schema.migrate(location)).ran)
-    console.log(`Ran the migration ${name}.`);
+  for (const name of await schema.migrate(location)) console.log(`Ran the migration ${name}.`);
   console.log(UP_TO_DATE);
 }
 

@@ -1,7 +1,13 @@
 import { resolve } from 'node:path';
-import type { DatabaseLocation, MysqlLocation } from '#cache';
+import {
+  addressOf,
+  addressText,
+  decoded,
+  Parameters,
+  type DatabaseLocation,
+  type MysqlLocation,
+} from '#cache';
 import { isLoopback } from './parsers.js';
-import { addressOf, addressText, decoded, Parameters } from './url-parts.js';
 
 /** With the names of other languages' drivers, which providers put in their URLs. */
 const SCHEME = /^(?:jdbc:)?(?:mysql2?|mariadb)(?:\+(?!srv)\w+)?:/i;

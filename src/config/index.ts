@@ -1,5 +1,5 @@
 export * from './database-url.js';
 export * from './environment.js';
 export * from './parsers.js';
-export * from './redis-url.js';
+
 export * from './settings.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { databaseName, databaseUrl } from './database-url.js';
 import { envFile } from './environment.js';
-import { redisName, redisUrl } from './redis-url.js';
+import { redisName, redisUrl } from '#cache';
 import { Settings } from './settings.js';
 
 describe('settings', () => {

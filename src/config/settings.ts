@@ -1,10 +1,9 @@
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
-import { messageOf, StartError, type DatabaseLocation, type RedisLocation } from '#cache';
+import { messageOf, redisUrl, StartError, type DatabaseLocation, type RedisLocation } from '#cache';
 import { databaseUrl } from './database-url.js';
 import { environment, meantValue, type Lookup } from './environment.js';
 import * as parse from './parsers.js';
-import { redisUrl } from './redis-url.js';
 
 export type Environment = Record<string, string | undefined>;
 

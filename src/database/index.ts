@@ -1,3 +1,5 @@
 export * from './migrate.js';
 export * from './migrations.js';
 export * from './runner.js';
+export * from './data-sources.js';
+export * from './scans.js';

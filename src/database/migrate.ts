@@ -1,15 +1,9 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
-import {
-  byEngine,
-  dataSourceOptions,
-  messageOf,
-  StartError,
-  type DatabaseLocation,
-  type Migration,
-} from '#cache';
-import { MIGRATIONS, OWN_TABLE } from './migrations.js';
+import { byEngine, messageOf, StartError, type DatabaseLocation } from '#cache';
+import { dataSourceOptions } from './data-sources.js';
+import { MIGRATIONS, type Migration, OWN_TABLE } from './migrations.js';
 import { column, isMysql } from './runner.js';
 
 export const MIGRATIONS_TABLE = 'numinfo_migrations';
@@ -25,8 +19,10 @@ export function migrationSource(location: DatabaseLocation, others: Migration[] 
   });
 }
 
-/** Brings the schema up to date. Returns the names of the migrations that it ran, and of all. */
-export function migrate(location: DatabaseLocation, others: Migration[] = []) {
+export const nameOfMigration = (Each: Migration) => new Each().name ?? Each.name;
+
+/** Brings the schema up to date. Returns the names of the migrations that it ran. */
+export function migrate(location: DatabaseLocation, others: Migration[] = []): Promise<string[]> {
   return withSchemaLock(migrationSource(location, others), async (runner) => {
     await refuseUnfinishedCopy(runner);
     if (await holdsForeignTable(runner)) {
@@ -34,13 +30,22 @@ export function migrate(location: DatabaseLocation, others: Migration[] = []) {
         'The database holds a num_info table that NumInfo did not make, and it was left as it is. Run `numinfo migrate --check` to see whether it can be adopted.',
       );
     }
+    await skipRunByTypeOrm(runner);
     const executor = new MigrationExecutor(runner.dataSource, runner);
     const ran = await executor.executePendingMigrations().catch((error: unknown) => {
       throw new StartError(`Cannot migrate the database (DATABASE_URL): ${messageOf(error)}`);
     });
-    const all = await column(runner, `SELECT name FROM ${MIGRATIONS_TABLE} ORDER BY id`);
-    return { ran: ran.map(({ name }) => name), all };
+    return ran.map(({ name }) => name);
   });
+}
+
+/** An application may have run its migrations itself before it gave them to us. */
+async function skipRunByTypeOrm(runner: QueryRunner): Promise<void> {
+  if (!(await runner.hasColumn('migrations', 'timestamp'))) return;
+  const ran = await column(runner, 'SELECT name FROM migrations');
+  const { migrations } = runner.dataSource;
+  const due = migrations.filter(({ name, constructor }) => !ran.includes(name ?? constructor.name));
+  migrations.splice(0, Infinity, ...due);
 }
 
 /** Connects, and runs `work` while no other process can change the schema. */

@@ -108,4 +108,19 @@ class RecordServer implements MigrationInterface {
   }
 }
 
-export const MIGRATIONS = [CreateTables, CreateLocks, RecordServer];
+/** Adds `change_pending`, where modules' transactions leave their tags. */
+class CreatePendingChanges implements MigrationInterface {
+  readonly name = 'CreatePendingChanges1799107200000';
+
+  async up(runner: QueryRunner): Promise<void> {
+    await createChangeTables(runner);
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query('DROP TABLE IF EXISTS change_pending');
+  }
+}
+
+export type Migration = new () => MigrationInterface;
+
+export const MIGRATIONS = [CreateTables, CreateLocks, RecordServer, CreatePendingChanges];

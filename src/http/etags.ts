@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Level } from '#cache';
+import { CACHE_STATUS, type Level } from '#cache';
 import type { Representation } from './json.js';
 import type { Answer } from './server/send.js';
 
@@ -24,17 +24,11 @@ export function matchesEtag(header: string, etag: string): boolean {
   return parseEtags(header).some((tag) => tag === '*' || `"${tag}"` === etag);
 }
 
-export const CACHE_STATUS: Record<Level, string> = {
-  memory: 'numinfo; hit; detail=memory',
-  redis: 'numinfo; hit; detail=redis',
-  database: 'numinfo; fwd=miss; detail=database',
-};
-
 /** The answer to a cached read: 304 if the client has it, or else in full. */
 export function cachedAnswer(
   request: IncomingHttpHeaders,
   { view, body, length, etag }: Representation,
-  level: Level,
+  level: Level | 'none',
   cacheControl: string,
 ): Answer {
   const headers: Answer['headers'] = {

@@ -15,4 +15,3 @@ export * from './server/buffers.js';
 export * from './server/send.js';
 export * from './swagger.js';
 export * from './url.js';
-export { handlersIn } from './precheck.js';

@@ -1,7 +1,7 @@
 import { Injectable, type ExecutionContext, type Type } from '@nestjs/common';
-import { DiscoveryService, HttpAdapterHost, MetadataScanner } from '@nestjs/core';
+import { DiscoveryService, HttpAdapterHost } from '@nestjs/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { invalid, type Problem } from '#cache';
+import { handlersIn, invalid, type Problem } from '#cache';
 import { Access } from '../access/index.js';
 import { AccessGuard } from './access.guard.js';
 import { unmetCondition } from './conditions.js';
@@ -52,16 +52,6 @@ function strayParameter({ query }: FastifyRequest): Problem | undefined {
   return name === undefined
     ? undefined
     : invalid(name.slice(0, 100), 'is not a query parameter of this route');
-}
-
-/** Every method of every controller. */
-export function handlersIn(discovery: DiscoveryService) {
-  return discovery.getControllers().flatMap(({ metatype }) => {
-    const controller = metatype as Type;
-    const methods = controller.prototype as Record<string, Handler>;
-    const names = new MetadataScanner().getAllMethodNames(methods);
-    return names.map((name) => ({ controller, name, handler: methods[name] as Handler }));
-  });
 }
 
 /** Fastify knows nothing of controllers, but Nest passes this metadata on as the route's config. */

@@ -1,10 +1,12 @@
 import { Module } from '@nestjs/common';
 import { TypeOrmModule } from '@nestjs/typeorm';
-import { EntitiesModule, READS } from '#cache';
+
 import { AccessModule } from '../access/index.js';
+import { READS } from '../database/index.js';
 import { EdgeModule } from '../edge/index.js';
 import { HttpModule } from '../http/index.js';
 import { IdempotencyModule } from '../idempotency/index.js';
+import { EntitiesModule } from '../modules/index.js';
 import { RateLimitsModule } from '../rate-limits/index.js';
 import { NumInfoGrpcController } from './grpc/num-info.grpc-controller.js';
 import { InvalidationListener } from './invalidation.listener.js';

@@ -1,9 +1,9 @@
 import { Injectable } from '@nestjs/common';
 import {
   CacheService,
-  checkRead,
-  checkSeparateWrite,
   GroupCommit,
+  noteSeparateWrite,
+  readWithin,
   type Presence,
   type Query,
   type Read,
@@ -133,13 +133,12 @@ export class NumInfoService {
     return this.writes.submit({ command, idempotencyKey });
   }
 
-  private async valueFor<Value>(query: Query<Value>): Promise<Value> {
-    checkRead('num_info');
-    return (await this.read(query)).entry.value;
+  private valueFor<Value>(query: Query<Value>): Promise<Value> {
+    return readWithin(() => this.read(query));
   }
 
   private async run(command: Command, options?: WriteOptions): Promise<Outcome> {
-    checkSeparateWrite();
+    noteSeparateWrite();
     const outcome = await this.execute(command, options?.idempotencyKey);
     if (outcome.refusal) throw outcome.refusal;
     return outcome;

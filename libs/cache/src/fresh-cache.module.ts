@@ -1,101 +1,88 @@
-import { CacheModule } from '@nestjs/cache-manager';
-import { Module, type DynamicModule, type OnModuleInit } from '@nestjs/common';
-import { DiscoveryModule, DiscoveryService } from '@nestjs/core';
-import { TypeOrmModule } from '@nestjs/typeorm';
-import type { DataSourceOptions } from 'typeorm';
 import {
-  Acknowledgements,
-  ChangeLog,
-  Committer,
-  EVERYTHING,
-  Follower,
-  Lease,
-  MemberTable,
-  RevisionBus,
-} from './change-log/index.js';
-import { Chores, Clock, FreshCacheOptions } from './common/index.js';
-import { Database, modulesOptions, READS, readsOptions } from './database/index.js';
-import {
-  EntityCache,
-  LoggedDataSource,
-  Logging,
-  readSchema,
-  REGISTRATION,
-  Registry,
-  type Registration,
-} from './entities/index.js';
-import {
-  CacheService,
-  MemoryLevel,
-  RedisLevel,
-  redisStore,
-  Subscriptions,
-} from './levels/index.js';
+  Module,
+  type DynamicModule,
+  type FactoryProvider,
+  type ModuleMetadata,
+} from '@nestjs/common';
+import { DiscoveryModule } from '@nestjs/core';
+import { createCache } from 'cache-manager';
+import { DataSource } from 'typeorm';
+import { CoreOptions } from './common/index.js';
+import { CORE_PROVIDERS } from './core.js';
+import { Database } from './database/index.js';
+import { EntityCache, Tracker, type Loader } from './entities/index.js';
+import { coreOptionsOf, entitiesOf, prepareTables, type FreshCacheOptions } from './host.js';
+import { redisStore, SHARED_CACHE } from './levels/index.js';
 import { RedisService } from './redis/index.js';
+import { CachedRoutes, ROUTES } from './routes/index.js';
 
-/** What the data source's factory needs. Nest hands it nothing but the options. */
-type SourceOptions = DataSourceOptions & { needs: [Database, Logging] };
+export interface FreshCacheAsyncOptions
+  extends
+    Pick<ModuleMetadata, 'imports'>,
+    Pick<FactoryProvider<FreshCacheOptions>, 'inject' | 'useFactory'> {
+  /** The name of the DataSource, unless it is the default one. */
+  dataSource?: string;
+}
 
-/** Value providers exist as soon as the modules are scanned, which is before any factory runs. */
-const registrationsIn = (discovery: DiscoveryService) =>
-  discovery
-    .getProviders()
-    .flatMap(({ token, instance }) => (token === REGISTRATION ? (instance as Registration) : []));
+const OPTIONS = Symbol('options');
+const SOURCE = Symbol('data source');
 
-const providers = [
-  {
-    provide: Database,
-    inject: [FreshCacheOptions, DiscoveryService],
-    useFactory: (options: FreshCacheOptions, discovery: DiscoveryService) => {
-      const migrations = registrationsIn(discovery).flatMap((each) => each.migrations ?? []);
-      return Database.open(options, [...new Set(migrations)]);
-    },
-  },
-  {
-    provide: Registry,
-    inject: [Database, DiscoveryService],
-    useFactory: async (database: Database, discovery: DiscoveryService) =>
-      new Registry(registrationsIn(discovery), await readSchema(database)),
-  },
-  ...[Clock, Chores, RedisService],
-  ...[ChangeLog, Follower, RevisionBus, MemberTable, Lease, Acknowledgements, Committer],
-  ...[MemoryLevel, RedisLevel, CacheService, Subscriptions, Logging, EntityCache],
-];
-
-/** The database, Redis, the change log and the cache's levels. One for an application. */
-@Module({
-  imports: [
-    DiscoveryModule,
-    CacheModule.registerAsync({
-      inject: [RedisService],
-      useFactory: (redis: RedisService) => ({ stores: redisStore(redis) }),
-    }),
-    TypeOrmModule.forRootAsync({ name: READS, inject: [Database], useFactory: readsOptions }),
-    TypeOrmModule.forRootAsync({
-      inject: [Database, Logging],
-      useFactory: (...needs: [Database, Logging]) => ({ ...modulesOptions(needs[0]), needs }),
-      dataSourceFactory: (given) => {
-        const { needs, ...options } = given as SourceOptions;
-        return new LoggedDataSource(options, ...needs).initialize();
-      },
-    }),
-  ],
-  providers,
-  exports: providers,
-})
-export class FreshCacheModule implements OnModuleInit {
-  constructor(
-    private readonly database: Database,
-    private readonly committer: Committer,
-  ) {}
-
-  static forRoot(options: FreshCacheOptions): DynamicModule {
-    const provider = { provide: FreshCacheOptions, useValue: options };
-    return { module: FreshCacheModule, global: true, providers: [provider], exports: [provider] };
+/** Caches what the application reads through its DataSource. One for an application. */
+@Module({})
+export class FreshCacheModule {
+  static forRoot({
+    dataSource,
+    ...options
+  }: FreshCacheOptions & { dataSource?: string } = {}): DynamicModule {
+    return this.forRootAsync({ dataSource, useFactory: () => options });
   }
 
-  async onModuleInit(): Promise<void> {
-    // A migration may have changed rows that running instances hold.
-    if (this.database.ranModuleMigrations) await this.committer.invalidate([EVERYTHING]);
+  static forRootAsync({
+    imports = [],
+    dataSource,
+    ...factory
+  }: FreshCacheAsyncOptions): DynamicModule {
+    const isNamed = dataSource !== undefined && dataSource !== 'default';
+    return {
+      module: FreshCacheModule,
+      global: true,
+      imports: [DiscoveryModule, ...imports],
+      providers: [
+        { provide: OPTIONS, ...factory },
+        // As @nestjs/typeorm names it.
+        { provide: SOURCE, useExisting: isNamed ? `${dataSource}DataSource` : DataSource },
+        { provide: CoreOptions, inject: [SOURCE, OPTIONS], useFactory: coreOptionsOf },
+        {
+          provide: Database,
+          inject: [SOURCE, CoreOptions],
+          useFactory: (source: DataSource, options: CoreOptions) =>
+            prepareTables(source).then(() => Database.open(options)),
+        },
+        {
+          provide: SHARED_CACHE,
+          inject: [RedisService],
+          useFactory: (redis: RedisService) => createCache({ stores: redisStore(redis) }),
+        },
+        ...CORE_PROVIDERS,
+        {
+          provide: 'attached',
+          inject: [Tracker, SOURCE, OPTIONS],
+          useFactory: (tracker: Tracker, source: DataSource, options: FreshCacheOptions) =>
+            tracker.attach(source, [{ entities: entitiesOf(source, options) }]),
+        },
+        { provide: ROUTES, useClass: CachedRoutes },
+      ],
+      exports: [EntityCache, ROUTES],
+    };
+  }
+
+  /** For unit tests: an `EntityCache` that calls every loader, and needs no database. */
+  static passThrough(): DynamicModule {
+    const useValue = {
+      wrap: async (...args: unknown[]) => await (args.at(-1) as Loader<unknown>)(),
+      invalidate: () => Promise.resolve(),
+    };
+    const providers = [{ provide: EntityCache, useValue }];
+    return { module: FreshCacheModule, global: true, providers, exports: providers };
   }
 }

@@ -35,6 +35,7 @@ export const NOT_COPIED = [
   'change_clock',
   'change_log',
   'change_member',
+  'change_pending',
   schema.MIGRATIONS_TABLE,
   schema.UNFINISHED_COPY,
 ];

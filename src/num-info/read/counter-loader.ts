@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { InjectRepository } from '@nestjs/typeorm';
 import { Repository } from 'typeorm';
-import { Batcher, Lane, late, READS, type Demand } from '#cache';
+import { Batcher, Lane, late, type Demand } from '#cache';
+import { READS } from '../../database/index.js';
 import type { Target } from '../keys.js';
 import {
   COLUMN_NAMES,

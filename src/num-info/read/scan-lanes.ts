@@ -2,7 +2,8 @@ import { Injectable } from '@nestjs/common';
 import { InjectRepository } from '@nestjs/typeorm';
 import { LRUCache } from 'lru-cache';
 import { Repository } from 'typeorm';
-import { Database, Demand, Lane, READS, Sql, sql } from '#cache';
+import { Database, Demand, Lane, Sql, sql } from '#cache';
+import { READS, Scans } from '../../database/index.js';
 import { hasPrefix, PREFIX_INDEX } from '../keys.js';
 import { NumInfo } from '../num-info.entity.js';
 
@@ -23,6 +24,7 @@ export class ScanLanes {
   constructor(
     @InjectRepository(NumInfo, READS) private readonly counters: Repository<NumInfo>,
     private readonly database: Database,
+    private readonly scans: Scans,
   ) {}
 
   /** For a statement that reads no more rows than it gives. */
@@ -33,7 +35,7 @@ export class ScanLanes {
   /** For a statement that reads every row of the prefix. */
   async scan<Row>(prefix: string, statement: Sql, demand: Demand): Promise<Row[]> {
     if (!(await this.isLarge(prefix))) return this.page(statement, demand);
-    const read = (signal: AbortSignal) => this.database.scans.read<Row>(statement, signal);
+    const read = (signal: AbortSignal) => this.scans.read<Row>(statement, signal);
     return this.long.run(() => demand.whileWanted(read), demand);
   }
 

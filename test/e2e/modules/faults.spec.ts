@@ -45,14 +45,16 @@ for (const stack of servers) {
     // A whole packet, which the service's own batched COMMIT is not. MySQL's header is longer.
     const BARE_COMMIT = /^[^]{5,7}COMMIT$/;
 
-    it('gives up the clock if its instance stalls', async () => {
+    it('holds up no other write if its instance stalls', async () => {
       const gate = proxy.holdRequest(BARE_COMMIT);
-      const stalled = a.source.manager.update(Book, 1, { copies: 2 }).catch((error) => error);
+      const stalled = a.source.manager.update(Book, 1, { copies: 2 });
       await gate.reached;
-      await written('meanwhile');
-      gate.release();
-      expect(await stalled).toMatchObject({ code: 'outcome_unknown' });
+      await b.source.manager.insert(Book, { id: 2 });
+      await b.counters.set('meanwhile', { info_num: 2 });
       expect(await copies()).toBe(1);
+      gate.release();
+      await stalled;
+      expect(await copies()).toBe(2);
     });
 
     it("gives up a counter's row if its instance stalls", async () => {
@@ -79,7 +81,7 @@ for (const stack of servers) {
 
     it('leaves no short idle limit on its connection', async () => {
       const runner = a.source.createQueryRunner();
-      await runner.manager.update(Book, 1, { copies: 2 });
+      await runner.manager.insert(NumInfo, { info_key: 'idle' });
       const [{ idle }] = await runner.query('SELECT @@wait_timeout AS idle');
       await runner.release();
       expect(Number(idle)).toBeGreaterThan(60);

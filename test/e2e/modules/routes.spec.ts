@@ -69,14 +69,14 @@ class Routes {
   }
 
   @Get('me')
-  @Cached(BOOKS)
+  @Cached({ ...BOOKS, per: (request) => request.user.id })
   @UseGuards(session)
-  me(@Req() { headers, user }) {
-    return { who: headers.authorization ?? headers.cookie ?? headers['x-team'] ?? user.id };
+  me(@Req() { user }) {
+    return { who: user.id };
   }
 
   @Get('team')
-  @Cached({ ...BOOKS, per: ({ headers }) => headers['x-team'] as string })
+  @Cached({ ...BOOKS, per: ({ headers }) => headers['x-team'] })
   team(@Req() { headers }) {
     return { team: headers['x-team'] };
   }
@@ -182,13 +182,6 @@ describe.each(stacks)('@Cached on $name', (stack) => {
     });
   }
 
-  it.each(['authorization', 'cookie', 'x-team'])('keeps callers apart by %s', async (header) => {
-    const ask = (who) => a.http.get('/me', { [header]: who, 'x-request-id': String(runs++) });
-    await Promise.all([ask('u1'), ask('u2')]);
-    expect(await ask('u1')).toMatchObject({ level: 'memory', body: { who: 'u1' } });
-    expect(await ask('u2')).toMatchObject({ level: 'memory', body: { who: 'u2' } });
-  });
-
   it("keeps callers apart by request.user, and never replays a guard's cookie", async () => {
     const ask = (id) => ((signedIn = { id, toJSON: () => 'user' }), a.http.get('/me'));
     const [u1, u2, again] = [await ask('u1'), await ask('u2'), await ask('u1')];
@@ -196,12 +189,12 @@ describe.each(stacks)('@Cached on $name', (stack) => {
     expect(again).toMatchObject({ level: 'memory', headers: { 'set-cookie': [`visit=${runs}`] } });
   });
 
-  it('shares as far as "per" says, and refuses to guess', async () => {
+  it('shares as far as "per" says, and caches nothing where it says nothing', async () => {
     const ask = (team, cookie) => a.http.get('/team', { 'x-team': team, cookie });
     await ask('red', 'u1');
     expect(await ask('red', 'u2')).toMatchObject({ level: 'memory', body: { team: 'red' } });
     expect((await ask('blue', 'u1')).body).toEqual({ team: 'blue' });
-    expect((await a.http.get('/team')).status).toBe(500);
+    expect((await a.http.get('/team')).headers['cache-status']).toBe('numinfo; fwd=bypass');
   });
 
   it('runs other interceptors on a hit, and writes bigints exactly', async () => {
@@ -224,8 +217,12 @@ describe.each(stacks)('@Cached on $name', (stack) => {
     expect((await a.http.get('/flaky')).status).toBe(200);
   });
 
-  it.each(['/stream', '/cookie'])('fails %s, which a hit could not repeat', async (path) => {
-    expect((await a.http.get(path)).status).toBe(500);
+  it.each([
+    ['/stream', { text: 'a' }],
+    ['/cookie', { headers: { 'set-cookie': ['a=b'] } }],
+  ])('runs the handler of %s each time, since a hit could not repeat it', async (path, answer) => {
+    await a.http.get(path);
+    expect(await a.http.get(path)).toMatchObject({ status: 200, ...answer });
   });
 });
 
@@ -233,6 +230,10 @@ describe('a @Cached route that cannot work', () => {
   @Controller()
   class Unregistered {
     @Get() @Cached({ entities: [Shelf] }) route() {}
+  }
+  @Controller()
+  class Vague {
+    @Get() @Cached(BOOKS) route() {}
   }
   @Controller()
   class Posting {
@@ -249,6 +250,7 @@ describe('a @Cached route that cannot work', () => {
 
   it.each([
     ['Unregistered.route: Shelf is not registered', Unregistered],
+    ['Vague.route: Say who may share an answer. Write { shared: true }', Vague],
     ['Posting.route: Only a GET', Posting],
     ['Replying.route: A hit skips the handler', Replying],
     ['Streaming.route: A hit skips the handler', Streaming],

@@ -1,7 +1,7 @@
 import { EntitiesModule, NumInfo } from '../../../src/index.js';
 import { eventually, stacks } from '../../support/index.js';
 import { host, hostPair, latch, type Host } from './host.js';
-import { Book, library, restock, Shelf } from './library.js';
+import { Book, Genre, library, restock } from './library.js';
 
 const BOOKS = { entities: [Book] };
 
@@ -83,11 +83,12 @@ describe.each(stacks)('EntityCache.wrap on $name', (stack) => {
     expect(await read(a.source.manager)).toBe(1);
   });
 
-  it("refuses a loader that reads through a query runner's transaction", async () => {
+  it("keeps nothing that was read through a query runner's transaction", async () => {
+    const read = (manager) => a.cache.wrap('runner', () => manager.count(Book));
     const runner = a.source.createQueryRunner();
     await runner.startTransaction();
-    const read = a.cache.wrap('runner', BOOKS, () => runner.manager.find(Book));
-    await expect(read).rejects.toThrow('must not read through a transaction');
+    await runner.manager.insert(Book, { id: 2 });
+    expect([await read(runner.manager), await read(a.source.manager)]).toEqual([2, 1]);
     await runner.release();
   });
 
@@ -96,34 +97,66 @@ describe.each(stacks)('EntityCache.wrap on $name', (stack) => {
     expect(await a.cache.wrap('snapshot', BOOKS, load)).toBe(1);
   });
 
-  it('refuses what would go stale or cannot be copied', async () => {
-    const { manager } = a.source;
-    const refusals: [object, () => unknown, string][] = [
-      [{ entities: [Shelf] }, () => 1, 'EntitiesModule.forFeature([Shelf])'],
-      [{}, () => 1, 'needs "entities" or "tags"'],
-      [{ ...BOOKS, ttl: 0 }, () => 1, 'at least 1 millisecond'],
-      [BOOKS, () => manager.find(Book, { relations: { genres: true } }), 'read the table genre'],
-      [BOOKS, () => a.counters.get('a'), 'read the table num_info'],
-      [BOOKS, () => a.cache.wrap('in', { entities: [NumInfo] }, () => 1), 'the table num_info'],
-      [BOOKS, () => a.cache.wrap('in', { tags: ['t'] }, () => 1), 'those tags too'],
-      [BOOKS, () => manager.delete(Book, 1), 'must not write'],
-      [BOOKS, () => a.counters.increment('a'), 'must not write'],
-      [BOOKS, () => manager.transaction('READ UNCOMMITTED', async () => 1), 'uncommitted'],
-      [BOOKS, () => ({ later: Promise.resolve() }), 'cannot hold a Promise'],
-    ];
-    for (const [options, loader, advice] of refusals) {
-      await expect(a.cache.wrap('refused', options, loader)).rejects.toThrow(advice);
-    }
+  const UNCACHED: Record<string, (at: Host) => unknown> = {
+    'reads nothing': () => 1,
+    'reads an unregistered table': ({ source }) => source.query('SELECT 1 FROM book, shelf'),
+    'reads the time': ({ source }) => source.query('SELECT CURRENT_TIMESTAMP FROM book'),
+    'reads another DataSource': (at) =>
+      book(at).then(() => at.app.get('readsDataSource').query('SELECT 1')),
+    'writes a row': (at) => book(at).then(() => at.source.query('DELETE FROM note')),
+    'writes a counter': (at) => book(at).then(() => at.counters.set('written', { info_num: 1 })),
+    'reads uncommitted rows': ({ source }) =>
+      source.transaction('READ UNCOMMITTED', (manager) => manager.count(Book)),
+    'swallows a failed query': (at) => at.source.query('SELECT no FROM book').catch(() => book(at)),
+    'returns a promise': (at) => book(at).then(() => ({ later: Promise.resolve() })),
+    'wraps such a loader': (at) => book(at).then(() => at.cache.wrap('inner', () => 1)),
+  };
+
+  it.each(Object.keys(UNCACHED))('runs a loader that %s once for each caller', async (name) => {
+    let runs = 0;
+    const read = () => a.cache.wrap(name, () => (runs++, UNCACHED[name](a)));
+    await Promise.all([read(), read(), read()]);
+    await read();
+    expect(runs).toBe(4);
+  });
+
+  it.each([
+    ['nothing', {}],
+    ['another entity', { entities: [Genre] }],
+    ['tags beside an entity', { entities: [Genre], tags: ['t'] }],
+  ])('depends on what is read, where the options list %s', async (name, options) => {
+    let runs = 0;
+    const read = () =>
+      b.cache.wrap(name, options, async () => {
+        runs++;
+        const { copies } = await b.cache.wrap('nested', () => book(b));
+        return [copies, (await b.counters.get(name))?.info_num];
+      });
+    expect([await read(), await read(), runs]).toEqual([[1, undefined], [1, undefined], 1]);
+    await setCopies(2);
+    expect(await read()).toEqual([2, undefined]);
+    await a.counters.set(name, { info_num: 3 });
+    expect(await read()).toEqual([2, 3n]);
+    await a.counters.set('unrelated', { info_num: runs });
+    await a.source.manager.insert(Book, { id: 2 });
+    await a.source.manager.update(Book, 2, { copies: 5 });
+    expect([await read(), runs]).toEqual([[2, 3n], 3]);
+  });
+
+  it('refuses a ttl that is none', async () => {
+    await expect(a.cache.wrap('ttl', { ttl: 0 }, () => 1)).rejects.toThrow(
+      'at least 1 millisecond',
+    );
   });
 
   it('follows counters, whichever way they are written', async () => {
     const count = () =>
       b.cache.wrap('counters', { entities: [NumInfo] }, () => b.source.manager.count(NumInfo));
-    expect(await count()).toBe(0);
+    const before = await count();
     await a.counters.create({ info_key: 'a:b:c' });
-    expect(await count()).toBe(1);
+    expect(await count()).toBe(before + 1);
     await a.source.manager.insert(NumInfo, { info_key: 'd' });
-    expect(await count()).toBe(2);
+    expect(await count()).toBe(before + 2);
   });
 
   it('invalidates by tag alone, at once or with a commit', async () => {

@@ -19,6 +19,12 @@ const WRITES: Record<string, (books: Repository<Book>) => Promise<unknown>> = {
   increment: (books) => books.increment({ id: 1 }, 'copies', 1),
   delete: (books) => books.delete(1),
   deleteAll: (books) => books.deleteAll(),
+  clear: (books) => books.clear(),
+  'a write that DDL may commit': ({ manager }) =>
+    manager.transaction(async (inner) => {
+      await inner.delete(Book, 1);
+      await inner.query('CREATE TABLE IF NOT EXISTS other (id INTEGER)');
+    }),
   'a query builder': (books) =>
     books.createQueryBuilder().update().set({ copies: 2 }).callListeners(false).execute(),
   'a relation builder': (books) => books.createQueryBuilder().relation('genres').of(1).add(1),
@@ -158,21 +164,10 @@ describe.each(stacks)("a module's writes on $name", (stack) => {
     expect(await cached(b)).toHaveLength(2);
   });
 
-  it('refuses what it cannot log, and says what to do', async () => {
-    await expect(a.source.query('TRUNCATE TABLE book')).rejects.toThrow('deleteAll()');
-    await expect(a.source.query('DROP TABLE shelf')).rejects.toThrow('in a migration');
-    await expect(a.source.query('CALL restock()')).rejects.toThrow('Use INSERT');
+  it('refuses transaction statements that would not hold, and says what to do', async () => {
     for (const statement of ['BEGIN', 'START TRANSACTION', 'COMMIT', 'SET autocommit = 0']) {
       await expect(a.source.query(statement)).rejects.toThrow('dataSource.transaction()');
     }
-    for (const statement of ['COMMIT', 'CREATE TABLE other (id INTEGER)']) {
-      const attempt = a.source.transaction(async (manager) => {
-        await manager.delete(Book, 1);
-        await manager.query(statement);
-      });
-      await expect(attempt).rejects.toThrow('The cache cannot follow');
-    }
-    expect(await books.count()).toBe(1);
   });
 
   it('refuses the rest of a transaction that the database has ended', async () => {
@@ -212,16 +207,6 @@ describe.each(stacks)("a module's writes on $name", (stack) => {
       await runner.startTransaction();
       await expect(books.delete(1)).rejects.toThrow('write through its manager');
       await runner.release();
-    });
-
-    it('follows clear(), which is a DELETE here', async () => {
-      await cached(b);
-      await books.clear();
-      expect(await cached(b)).toEqual([]);
-    });
-  } else {
-    it('refuses clear(), which is a TRUNCATE here', async () => {
-      await expect(books.clear()).rejects.toThrow('deleteAll()');
     });
   }
 });

@@ -1,9 +1,6 @@
-import { randomBytes } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import type { QueryRunner } from 'typeorm';
-import { randomId } from '../common/index.js';
-import { byEngine, Database, DatabaseFault, prune, sql, type Sql } from '../database/index.js';
-import { decodeTags, encodeTags, type Stamp, type Tag } from './tags.js';
+import { Database, DatabaseFault, prune, sql, type Sql } from '../database/index.js';
+import { encodeTags, tagsOf, type Stamp, type Tag } from './tags.js';
 
 export interface LogEntry extends Stamp {
   readonly tags: readonly Tag[];
@@ -65,7 +62,7 @@ export class ChangeLog {
     const entries: LogEntry[] = [];
     let [head, evictions] = [-1, 0];
     for (const { kind, a, b, tags } of rows) {
-      if (kind === 'entry') entries.push({ revision: a, token: b, tags: decodeTags(tags) });
+      if (kind === 'entry') entries.push({ revision: a, token: b, tags: tagsOf(b, tags) });
       else if (kind === 'member') members.set(a, b);
       else {
         [head, evictions] = [a, b];
@@ -108,28 +105,4 @@ export class ChangeLog {
     };
     return prune(this.database, nextStep, stopping);
   }
-}
-
-/** For a migration of the host. It can be run again, and adds what an earlier release lacked. */
-export async function createChangeTables(runner: QueryRunner): Promise<void> {
-  const [key, ending, insert] = byEngine(runner, {
-    mysql: ['BIGINT NOT NULL PRIMARY KEY', 'ENGINE = InnoDB CHARSET ascii', 'INSERT IGNORE'],
-    sqlite: ['INTEGER PRIMARY KEY', '', 'INSERT OR IGNORE'],
-  } as const);
-  const tables = [
-    `change_clock (id ${key}, revision BIGINT NOT NULL, evictions BIGINT NOT NULL,
-       lease_ms INTEGER NOT NULL, deployment VARCHAR(16) NOT NULL)`,
-    `change_log (revision ${key}, token BIGINT NOT NULL, tags MEDIUMTEXT NOT NULL)`,
-    `change_member (id ${key}, beats BIGINT NOT NULL)`,
-  ];
-  for (const table of tables) await runner.query(`CREATE TABLE IF NOT EXISTS ${table} ${ending}`);
-  if (((await runner.query('SELECT 1 FROM change_clock')) as unknown[]).length === 0) {
-    await runner.query(`${insert} INTO change_log VALUES (0, ?, '')`, [randomId()]);
-    await runner.query(
-      'INSERT INTO change_clock (id, revision, evictions, lease_ms, deployment) VALUES (1, 0, 0, 1000, ?)',
-      [randomBytes(6).toString('hex')],
-    );
-  }
-  if (await runner.hasColumn('change_clock', 'server')) return;
-  await runner.query('ALTER TABLE change_clock ADD COLUMN server BIGINT NOT NULL DEFAULT 0');
 }

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { metrics, randomId } from '../common/index.js';
+import { metrics } from '../common/index.js';
 import {
   Database,
   DatabaseFault,
@@ -10,7 +10,7 @@ import {
 import { Acknowledgements } from './acknowledgements.js';
 import { ChangeLog } from './change-log.js';
 import { Follower } from './follower.js';
-import type { Stamp, Tag } from './tags.js';
+import { newToken, type Stamp, type Tag } from './tags.js';
 
 /** How a transaction ends. */
 export interface Plan<Result> {
@@ -45,7 +45,7 @@ export class Committer {
   async commit<Result>(
     work: (transaction: Transaction) => Promise<Plan<Result>>,
   ): Promise<Committed<Result>> {
-    const token = randomId();
+    const token = newToken();
     const before = this.follower.applied.revision;
     const committed = metrics.commitSeconds.startTimer();
     const plan = await this.database.writes

@@ -9,3 +9,5 @@ export * from './locked-rows.js';
 export * from './member-table.js';
 export * from './revision-bus.js';
 export * from './tags.js';
+export * from './pending-changes.js';
+export * from './tables.js';

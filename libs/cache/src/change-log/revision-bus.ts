@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
-import { FreshCacheOptions, randomId } from '../common/index.js';
+import { CoreOptions, randomId } from '../common/index.js';
 import { Database } from '../database/index.js';
 import { connect, RedisService, type RedisClient } from '../redis/index.js';
 import type { Stamp } from './tags.js';
@@ -28,7 +28,7 @@ export class RevisionBus
   private echoedMs = -Infinity;
 
   constructor(
-    private readonly options: FreshCacheOptions,
+    private readonly options: CoreOptions,
     private readonly redis: RedisService,
     private readonly database: Database,
   ) {

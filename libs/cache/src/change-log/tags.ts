@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib';
+import { randomId } from '../common/index.js';
 
 /** The hash of the name of something that can change. A collision costs only a cache miss. */
 export type Tag = number;
@@ -14,8 +15,22 @@ export const EVERYTHING: Tag = 0;
 
 export const tag = (name: string): Tag => crc32(name) || 1;
 
-/** Named by a write whose rows are not known. Whatever is read from the table depends on it. */
+/** Named by every write that is made to the table through TypeORM. */
 export const tableTag = (table: string): Tag => tag(`table:${table}`);
+
+/** Named beside a table's tag by a write whose rows are not known. */
+export const bulkTagOf = (table: Tag): Tag => ~table >>> 0 || 1;
+
+/** Tokens from here up mark an entry that names its rows, or else a bulk tag. */
+const FIRST_TOKEN = 2 ** 48;
+
+export const newToken = () => FIRST_TOKEN + randomId();
+
+/** An instance of 0.1.0, which may run beside this one, names only the tables that it writes. */
+export function tagsOf(token: number, stored: string): Tag[] {
+  const tags = decodeTags(stored);
+  return token >= FIRST_TOKEN ? tags : [...tags, ...tags.map(bulkTagOf)];
+}
 
 /** The stored form: base64 of little-endian 32-bit integers. */
 export function encodeTags(tags: ReadonlySet<Tag>): string {

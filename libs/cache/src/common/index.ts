@@ -5,3 +5,4 @@ export * from './metrics.js';
 export * from './options.js';
 export * from './problem.js';
 export * from './time.js';
+export * from './url-parts.js';

@@ -1,4 +1,4 @@
-import type { MigrationInterface } from 'typeorm';
+import type { Database as Handle, Options } from 'better-sqlite3';
 
 export interface Address {
   host: string;
@@ -36,11 +36,11 @@ export interface RedisLocation {
   tls?: Tls;
 }
 
-export type Migration = new () => MigrationInterface;
-
 /** All that the cache is told by its host. It is also the token by which they are injected. */
-export abstract class FreshCacheOptions {
+export abstract class CoreOptions {
   abstract database: DatabaseLocation;
+  /** The host brings the driver. */
+  abstract openSqlite?: (file: string, options: Options) => Handle;
   abstract redis?: RedisLocation;
   /** The longest that a value is kept, and so that a change made by hand stays unseen. */
   abstract ttlMs: number;
@@ -49,6 +49,8 @@ export abstract class FreshCacheOptions {
   abstract format: string;
   /** The cache is dropped when one of these tables has been replaced, as by a restore. */
   abstract tables: string[];
-  /** Runs the host's migrations, which call `createChangeTables`, and then those of modules. */
-  abstract migrate(modules: Migration[]): Promise<{ ran: string[]; all: string[] }>;
+  /** Where the host lists the migrations that have run, beside TypeORM's own list. */
+  abstract migrationTables: string[];
+  /** Throws what the caller of a failed loader is told, if that is not the loader's error. */
+  abstract explain?: (error: unknown) => never;
 }

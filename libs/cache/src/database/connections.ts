@@ -9,11 +9,8 @@ export interface Transaction {
   commit(statements: Sql[]): Promise<Results>;
 }
 
-/** A transaction as its owner steers it. The cache's own SQL and modules' TypeORM calls share it. */
+/** A transaction as its owner ends it. */
 export interface OwnedTransaction extends Transaction {
-  begin(): Promise<void>;
-  /** A failed statement may have taken the whole transaction with it. */
-  isOpen(): Promise<boolean>;
   /** Does nothing once the transaction has ended. */
   rollBack(): Promise<void>;
 }
@@ -24,12 +21,6 @@ export interface Connections {
   read<Row>(statement: Sql): Promise<Row[]>;
   /** READ COMMITTED. Rolls back unless `work` commits. */
   transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>;
-  close(): Promise<void>;
-}
-
-/** Runs one long read at a time, apart from all other work, and ends it when the signal aborts. */
-export interface Scans {
-  read<Row>(statement: Sql, signal: AbortSignal): Promise<Row[]>;
   close(): Promise<void>;
 }
 

@@ -1,18 +1,13 @@
 import { Logger, type OnApplicationShutdown } from '@nestjs/common';
-import {
-  StartError,
-  type DatabaseLocation,
-  type FreshCacheOptions,
-  type Migration,
-} from '../common/index.js';
-import type { Connections, Scans } from './connections.js';
+import { StartError, type DatabaseLocation, type CoreOptions } from '../common/index.js';
+import type { Connections } from './connections.js';
 import { DIALECTS, type Dialect } from './dialect.js';
 import { atStart } from './faults.js';
 import { Identity } from './identity.js';
 import { MysqlConnections } from './mysql.js';
 import { Primary } from './primary.js';
 import { sql } from './sql.js';
-import { SqliteScans } from './sqlite-scans.js';
+
 import { SqliteConnections } from './sqlite.js';
 
 /** A migrated database, with the connections that the service's own SQL runs on. */
@@ -22,36 +17,26 @@ export class Database implements OnApplicationShutdown {
   readonly writes: Connections;
   /** For polls and heartbeats, which must never queue behind those. */
   readonly control: Connections;
-  readonly scans: Scans;
+
   readonly primary = new Primary();
   readonly identity: Identity;
   /** L: how long a poll lets its member read without asking again. */
   leaseMs = 0;
 
-  /** The names of all that have run, in order. */
-  migrations: string[] = [];
-  /** Whether this start ran a migration that a module brought. */
-  ranModuleMigrations = false;
-
   private readonly logger = new Logger('Database');
 
-  private constructor(
-    readonly location: DatabaseLocation,
-    tables: string[],
-  ) {
+  readonly location: DatabaseLocation;
+
+  private constructor({ database: location, openSqlite, tables }: CoreOptions) {
+    this.location = location;
     this.dialect = DIALECTS[location.engine];
-    if (location.engine === 'sqlite') {
-      this.writes = this.control = new SqliteConnections(location.file);
-      this.scans = new SqliteScans(location.file);
+    if (location.engine === 'mysql') {
+      this.writes = new MysqlConnections(location, this.primary, 9);
+      this.control = new MysqlConnections(location, this.primary, 4);
+    } else if (openSqlite) {
+      this.writes = this.control = new SqliteConnections((how) => openSqlite(location.file, how));
     } else {
-      const pool = (size: number) => new MysqlConnections(location, this.primary, size);
-      const scans = pool(1);
-      this.writes = pool(9);
-      this.control = pool(4);
-      this.scans = {
-        read: (statement, signal) => scans.scan(statement, signal, this.control),
-        close: () => scans.close(),
-      };
+      throw new TypeError('SQLite needs its driver.');
     }
     this.identity = new Identity(location, tables, this.control, this.primary);
   }
@@ -61,16 +46,10 @@ export class Database implements OnApplicationShutdown {
     return this.identity.namespace;
   }
 
-  static async open(options: FreshCacheOptions, migrations: Migration[]): Promise<Database> {
-    const { database: location, tables } = options;
-    const { ran, all } = await options.migrate(migrations);
-    const database = new Database(location, tables);
-    database.migrations = all;
-    for (const name of ran) database.logger.log(`Ran the migration ${name}`);
-    const nameOf = (Each: Migration) => new Each().name ?? Each.name;
-    database.ranModuleMigrations = migrations.some((each) => ran.includes(nameOf(each)));
+  static async open(options: CoreOptions): Promise<Database> {
+    const database = new Database(options);
     try {
-      if (location.engine === 'mysql') await database.checkServer();
+      if (options.database.engine === 'mysql') await database.checkServer();
       await atStart(() => database.readClock());
     } catch (error) {
       await database.onApplicationShutdown();
@@ -80,9 +59,7 @@ export class Database implements OnApplicationShutdown {
   }
 
   async onApplicationShutdown(): Promise<void> {
-    await Promise.all(
-      [...new Set([this.writes, this.control, this.scans])].map((each) => each.close()),
-    );
+    await Promise.all([...new Set([this.writes, this.control])].map((each) => each.close()));
   }
 
   private async readClock(): Promise<void> {

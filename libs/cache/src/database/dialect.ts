@@ -1,4 +1,4 @@
-import type { QueryRunner } from 'typeorm';
+import type { DataSource, QueryRunner } from 'typeorm';
 import { sql, Sql } from './sql.js';
 
 /** Where the SQL of the two engines differs. */
@@ -18,8 +18,6 @@ export interface Dialect {
   indexed(table: string, index: { mysql: string; sqlite?: string }): Sql;
   /** Selects `high` and `low`, where the column's exact sum is high * 2^32 + low. */
   exactSum(column: Sql): Sql;
-  /** Rows of a table's `name`, with the `text` that says what else a write to it reaches. */
-  catalogue: Record<'tables' | 'cascades' | 'triggers' | 'views', Sql>;
 }
 
 /** A number for a MySQL server, which its copies and replicas do not share. */
@@ -41,16 +39,6 @@ export const DIALECTS: Record<'mysql' | 'sqlite', Dialect> = {
       WHERE table_schema = DATABASE() AND table_name IN (${tables}))`,
     indexed: (table, { mysql }) => new Sql(`${table} FORCE INDEX (${mysql})`),
     exactSum: (column) => sql`0 AS high, SUM(${column}) AS low`,
-    catalogue: {
-      tables: sql`SELECT table_name AS name FROM information_schema.tables WHERE table_schema = DATABASE()`,
-      cascades: sql`SELECT referenced_table_name AS name, table_name AS text
-      FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE()
-      AND NOT (update_rule IN ('RESTRICT', 'NO ACTION') AND delete_rule IN ('RESTRICT', 'NO ACTION'))`,
-      triggers: sql`SELECT event_object_table AS name, action_statement AS text
-      FROM information_schema.triggers WHERE event_object_schema = DATABASE()`,
-      views: sql`SELECT table_name AS name, view_definition AS text
-      FROM information_schema.views WHERE table_schema = DATABASE()`,
-    },
   },
   sqlite: {
     forUpdate: sql``,
@@ -63,19 +51,14 @@ export const DIALECTS: Record<'mysql' | 'sqlite', Dialect> = {
     indexed: (table, { sqlite }) => new Sql(sqlite ? `${table} INDEXED BY ${sqlite}` : table),
     // It has no number wider than 64 bits.
     exactSum: (column) => sql`SUM(${column} >> 32) AS high, SUM(${column} & 4294967295) AS low`,
-    catalogue: {
-      tables: sql`SELECT name FROM sqlite_master WHERE type IN ('table', 'view')`,
-      cascades: sql`SELECT link."table" AS name, child.name AS text
-      FROM sqlite_master child, pragma_foreign_key_list(child.name) link WHERE child.type = 'table'
-      AND NOT (on_update IN ('RESTRICT', 'NO ACTION') AND on_delete IN ('RESTRICT', 'NO ACTION'))`,
-      triggers: sql`SELECT tbl_name AS name, sql AS text FROM sqlite_master WHERE type = 'trigger'`,
-      views: sql`SELECT name, sql AS text FROM sqlite_master WHERE type = 'view'`,
-    },
   },
 };
 
-/** For SQL that TypeORM runs, such as a migration's. */
+/** For SQL that TypeORM runs, such as a migration's. A runner has its `driver` in every version. */
 export const byEngine = <Mysql, Sqlite>(
   runner: QueryRunner,
   each: { mysql: Mysql; sqlite: Sqlite },
-) => (runner.dataSource.options.type === 'mysql' ? each.mysql : each.sqlite);
+) =>
+  (runner as unknown as DataSource).driver.options.type === 'better-sqlite3'
+    ? each.sqlite
+    : each.mysql;

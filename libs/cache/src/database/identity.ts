@@ -47,8 +47,9 @@ export class Identity extends EventEmitter<{ changed: [] }> {
     super();
     const { readOnly } = DIALECTS[location.engine];
     // A copy of a file has another inode.
+    const inodeOf = (file: string) => (file === ':memory:' ? 0 : statSync(file).ino);
     const actual =
-      location.engine === 'sqlite' ? BigInt(crc32(String(statSync(location.file).ino))) : SERVER;
+      location.engine === 'sqlite' ? BigInt(crc32(String(inodeOf(location.file)))) : SERVER;
     this.state = sql`CONCAT_WS(' ', CASE WHEN ${readOnly} THEN ${BigInt(READ_ONLY_SERVER)} ELSE ${actual} END, server, deployment)`;
     primary.on('changed', () => this.doubt());
   }

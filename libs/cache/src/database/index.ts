@@ -1,11 +1,14 @@
+export * from './catalogue.js';
 export * from './connections.js';
-export * from './data-sources.js';
 export * from './database.js';
 export * from './dialect.js';
 export * from './faults.js';
 export * from './identity.js';
+export * from './mysql.js';
+export * from './mysql-pool.js';
 export * from './mysql-transaction.js';
 export * from './prune.js';
 export * from './sql.js';
 export * from './sqlite.js';
 export * from './sqlite-handle.js';
+export { discard } from './mysql2-internals.js';

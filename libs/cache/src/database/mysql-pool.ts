@@ -8,8 +8,7 @@ export function poolOptions(location: MysqlLocation) {
   const { engine: _, tls, ...server } = location;
   return {
     ...server,
-    ssl: tls && { ...tls },
-    stream: tls && socketNamed(location),
+    ...(tls && { ssl: { ...tls }, stream: socketNamed(location) }),
     charset: 'utf8mb4_general_ci',
     connectTimeout: READ_DEADLINE_MS,
     queueLimit: 1000,
@@ -35,14 +34,15 @@ export function createPool(
     // Values are escaped with backslashes, so NO_BACKSLASH_ESCAPES must be off. MariaDB's snapshot
     // isolation would refuse to advance a clock that has moved since the transaction's first read.
     `SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1,
-       completion_type = 0, net_read_timeout = 3, net_write_timeout = 3,
+       completion_type = 0,
        innodb_lock_wait_timeout = ${lockWaitSeconds}, lock_wait_timeout = ${lockWaitSeconds}
        /*M!110602 , innodb_snapshot_isolation = OFF */`,
     `SET SESSION TRANSACTION ISOLATION LEVEL ${isolation}`,
   ];
+  // A frozen instance must not keep its locks by leaving a packet half sent, or an answer unread.
   // MariaDB would make a join of a long IN list, which takes its locks in another order.
   if (deadlineMs) {
-    setup.push(`SET /*!80000 max_execution_time = ${deadlineMs} */
+    setup.push(`SET net_read_timeout = 3, net_write_timeout = 3, /*!80000 max_execution_time = ${deadlineMs} */
       /*M! max_statement_time = ${deadlineMs / 1000}, in_predicate_conversion_threshold = 0 */`);
   }
   return mysql.createPool(options).on('connection', (connection: PoolConnection) => {

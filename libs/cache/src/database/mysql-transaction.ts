@@ -1,4 +1,4 @@
-import type { QueryError, ResultSetHeader } from 'mysql2';
+import type { QueryError } from 'mysql2';
 import type { OwnedTransaction, Results } from './connections.js';
 import { DatabaseFault, type FaultKind } from './faults.js';
 import { READ_ONLY } from './primary.js';
@@ -6,10 +6,10 @@ import { sql, type Sql } from './sql.js';
 
 // The server drops a session that idles in a transaction, or a frozen instance would keep its locks.
 // Both statements fail on a read-only server, which would let a privileged user write.
-const LIMIT_IDLING = sql`SET wait_timeout = IF(@@read_only, NULL, 3)`;
-const ALLOW_IDLING = sql`SET wait_timeout = IF(@@read_only, NULL, @@global.wait_timeout)`;
+export const LIMIT_IDLING = sql`SET wait_timeout = IF(@@read_only, NULL, 3)`;
+export const ALLOW_IDLING = sql`SET wait_timeout = IF(@@read_only, NULL, @@global.wait_timeout)`;
 const ER_WRONG_VALUE_FOR_VAR = 1231;
-const SERVER_STATUS_IN_TRANS = 1;
+
 const START = sql`START TRANSACTION`;
 const COMMIT = sql`COMMIT`;
 
@@ -23,44 +23,26 @@ export class MysqlTransaction implements OwnedTransaction {
   /** Whether a COMMIT may have run without our knowing. */
   isInDoubt = false;
   private isStarted = false;
-  private isLimited = false;
 
   constructor(private readonly send: SendScript) {}
 
-  /** It may idle until its first `run`. */
-  async begin(): Promise<void> {
-    await this.script([START]);
-    this.isStarted = true;
-  }
-
   async run(statements: Sql[]): Promise<Results> {
-    const opening = [...(this.isLimited ? [] : [LIMIT_IDLING]), ...(this.isStarted ? [] : [START])];
-    this.isLimited = this.isStarted = true;
+    const opening = this.isStarted ? [] : [LIMIT_IDLING, START];
+    this.isStarted = true;
     return (await this.script([...opening, ...statements])).slice(opening.length);
   }
 
   async commit(statements: Sql[]): Promise<Results> {
-    const isLimited = this.isLimited || statements.length > 0;
     this.isInDoubt = true;
-    const results = await (isLimited
-      ? this.run([...statements, COMMIT, ALLOW_IDLING])
-      : this.script([COMMIT]));
-    this.isInDoubt = this.isLimited = this.isStarted = false;
+    const results = await this.run([...statements, COMMIT, ALLOW_IDLING]);
+    this.isInDoubt = this.isStarted = false;
     return results;
   }
 
   async rollBack(): Promise<void> {
     if (!this.isStarted) return;
-    const script = [sql`ROLLBACK`, ...(this.isLimited ? [ALLOW_IDLING] : [])];
-    this.isLimited = this.isStarted = false;
-    await this.script(script);
-  }
-
-  async isOpen(): Promise<boolean> {
-    const [reply] = (await this.script([sql`DO 0`]).catch(
-      () => [],
-    )) as unknown as ResultSetHeader[];
-    return ((reply?.serverStatus ?? 0) & SERVER_STATUS_IN_TRANS) !== 0;
+    this.isStarted = false;
+    await this.script([sql`ROLLBACK`, ALLOW_IDLING]);
   }
 
   private script(statements: Sql[]): Promise<Results> {
@@ -75,6 +57,13 @@ export class MysqlTransaction implements OwnedTransaction {
     });
   }
 }
+
+/** For a statement that was sent by itself. */
+export const faultOf = (error: unknown, isCommit: boolean) =>
+  new DatabaseFault(
+    refusalOf(error as QueryError) ?? (isCommit ? 'unknown' : 'unreachable'),
+    error,
+  );
 
 const ER_LOCK_WAIT_TIMEOUT = 1205;
 const CONFLICTS = [1062, 1213]; // duplicate key, deadlock

@@ -10,7 +10,8 @@ export const READ_ONLY = 'the server is read-only, so it is not the primary';
  * connections still reach the old server, and would read there what the new one has replaced.
  */
 export class Primary extends EventEmitter<{ changed: [] }> {
-  private run?: string;
+  /** Names the server and its start. */
+  run?: string;
   private readonly connections = new Set<PoolConnection>();
 
   /** Call it before the connection's first query, which then fails if the server is read-only. */

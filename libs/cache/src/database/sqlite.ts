@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Mutex, withTimeout, type MutexInterface } from 'async-mutex';
-import Sqlite, { type Database as Handle, type Statement } from 'better-sqlite3';
+import type { Database as Handle, Options, Statement } from 'better-sqlite3';
 import { LRUCache } from 'lru-cache';
 import {
   LOCK_WAIT_SECONDS,
@@ -31,9 +31,9 @@ export class SqliteConnections implements Connections {
   private readonly writer: ReturnType<typeof open>;
   private readonly reader: ReturnType<typeof open>;
 
-  constructor(file: string) {
-    this.writer = open(file, { timeout: 0 });
-    this.reader = open(file, { readonly: true, timeout: LOCK_WAIT_SECONDS * 1000 });
+  constructor(connect: (options: Options) => Handle) {
+    this.writer = open(connect({ timeout: 0 }));
+    this.reader = open(connect({ readonly: true, timeout: LOCK_WAIT_SECONDS * 1000 }));
   }
 
   async read<Row>(statement: Sql): Promise<Row[]> {
@@ -55,7 +55,7 @@ export class SqliteConnections implements Connections {
 }
 
 export class SqliteTransaction implements OwnedTransaction {
-  private endTurn?: () => void;
+  private release?: () => void;
 
   constructor(
     private readonly send: Send,
@@ -64,13 +64,22 @@ export class SqliteTransaction implements OwnedTransaction {
   ) {}
 
   get hasTurn(): boolean {
-    return this.endTurn !== undefined;
+    return this.release !== undefined;
+  }
+
+  async takeTurn(): Promise<void> {
+    this.release ??= await this.writeTurn.acquire();
+  }
+
+  endTurn(): void {
+    this.release?.();
+    this.release = undefined;
   }
 
   /** It tries again while another process holds the lock. SQLite's own wait would block the thread. */
   async begin(): Promise<void> {
     const endMs = performance.now() + LOCK_WAIT_SECONDS * 1000;
-    this.endTurn = await this.writeTurn.acquire();
+    await this.takeTurn();
     for (let pauseMs = 1; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
       try {
         await this.run([sql`BEGIN IMMEDIATE`]);
@@ -92,7 +101,7 @@ export class SqliteTransaction implements OwnedTransaction {
   async commit(statements: Sql[]): Promise<Results> {
     const results = await this.run(statements);
     await runAll(this.send, [sql`COMMIT`], 'unknown');
-    this.leave();
+    this.endTurn();
     return results;
   }
 
@@ -100,22 +109,12 @@ export class SqliteTransaction implements OwnedTransaction {
     try {
       if (this.hasTurn && this.writer.inTransaction) await this.run([sql`ROLLBACK`]);
     } finally {
-      this.leave();
+      this.endTurn();
     }
-  }
-
-  isOpen(): Promise<boolean> {
-    return Promise.resolve(this.hasTurn && this.writer.inTransaction);
-  }
-
-  private leave(): void {
-    this.endTurn?.();
-    this.endTurn = undefined;
   }
 }
 
-function open(file: string, options: Sqlite.Options) {
-  const handle = new Sqlite(file, options);
+function open(handle: Handle) {
   prepareHandle(handle);
   const prepared = new LRUCache<string, Statement>({
     maxSize: 200_000,

@@ -1,116 +1,134 @@
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import type { EntityManager } from 'typeorm';
-import { Committer, tag } from '../change-log/index.js';
-import { digest, Problem } from '../common/index.js';
-import { CacheService, type Query } from '../levels/index.js';
-import { pack, unpack, type Packed } from './packing.js';
-import { Registry, type Entity } from './registry.js';
+import { Committer } from '../change-log/index.js';
+import { CoreOptions } from '../common/index.js';
+import { CacheService, type Level, type Read } from '../levels/index.js';
 import {
-  checkRead,
-  checkSeparateWrite,
-  currentLoad,
-  currentTransaction,
-  loads,
-  type Load,
-} from './scopes.js';
-import { trackerOf } from './typeorm/data-source.js';
+  LoaderQuery,
+  nameOfEntity,
+  ownTag,
+  type CacheOptions,
+  type Loader,
+} from './loader-query.js';
+import { unpack, type Packed } from './packing.js';
+import { Registry } from './registry.js';
+import { currentLoad, currentTransaction, dependOn, noteSeparateWrite } from './scopes.js';
+import { Tracker } from './tracker.js';
+import { Usage } from './usage.js';
 
-export interface CacheOptions {
-  /** Every entity that the loader reads. Any write to one of them invalidates the value. */
-  entities?: Entity[];
-  /** Names of your own, for `invalidate`. With these, what the loader reads is not checked. */
-  tags?: string[];
-  /** In milliseconds. It can only shorten the cache's own TTL. */
-  ttl?: number;
-  /** Change it when a release changes what the loader returns for the same rows. */
-  version?: string | number;
+/** A value, and the level that had it. It has none if it could not be cached. */
+export interface Served<Value> {
+  value: Value;
+  level?: Level;
 }
 
-type Loader<Value> = () => Value | Promise<Value>;
+export interface Ask<Value> {
+  /** It starts with what `prefixOf` gives. */
+  key: string;
+  options: CacheOptions;
+  loader: Loader<Value>;
+  usage: Usage;
+  /** Whether the loader may be run after its caller has been answered. */
+  isRefreshed: boolean;
+}
 
-const ownTag = (name: string) => tag(`own:${name}`);
+/** Throws if the options are wrong. */
+export function prefixOf({ entities = [], tags = [], ttl, version }: CacheOptions): string {
+  if (ttl !== undefined && !(ttl >= 1))
+    throw new RangeError('"ttl" must be at least 1 millisecond.');
+  return JSON.stringify([version, ttl, entities.map(nameOfEntity), tags]);
+}
 
-/** The cache, for modules' services. */
+/** The cache, for services. */
 @Injectable()
 export class EntityCache {
   constructor(
+    private readonly options: CoreOptions,
     private readonly cache: CacheService,
     private readonly committer: Committer,
     private readonly registry: Registry,
+    private readonly tracker: Tracker,
   ) {}
 
   /** What `loader` returns, or returned since the last write. Each caller gets its own copy. */
-  async wrap<Value>(key: string, options: CacheOptions, loader: Loader<Value>): Promise<Value> {
+  async wrap<Value>(key: string, loader: Loader<Value>): Promise<Value>;
+  async wrap<Value>(key: string, options: CacheOptions, loader: Loader<Value>): Promise<Value>;
+  async wrap<Value>(key: string, ...rest: [Loader<Value>] | [CacheOptions, Loader<Value>]) {
     if (typeof key !== 'string') throw new TypeError('The key of a cached value must be a string.');
-    this.dependencyOf(options).tables.forEach(checkRead);
-    if (options.tags?.length && currentLoad()?.tables) {
-      throw new Error('A cached loader read a value that has "tags". Give it those tags too.');
-    }
-    // A transaction expects its own writes and its own snapshot.
-    if (currentTransaction()) return loader();
-    return (await this.read(`wrap:${key}`, options, loader)).value;
+    const [options, loader] = rest.length === 1 ? [{}, rest[0]] : rest;
+    const [usage, full] = [Usage.of('wrap'), `${prefixOf(options)}wrap:${key}`];
+    return (await this.read({ key: full, options, loader, usage, isRefreshed: true })).value;
   }
 
   /** Invalidates these tags everywhere: at once, or with the commit of `manager`'s transaction. */
   async invalidate(tags: string[], manager?: EntityManager): Promise<void> {
-    const tracker = manager && trackerOf(manager);
-    if (tracker?.inTransaction) {
-      tracker.name(tags.map(ownTag));
-    } else if (currentTransaction()) {
+    if (manager && this.tracker.name(manager, tags.map(ownTag))) return;
+    if (currentTransaction()) {
       throw new Error("Pass the transaction's manager, so that the tags change with its commit.");
-    } else {
-      checkSeparateWrite();
-      await this.committer.invalidate(tags.map(ownTag));
+    }
+    noteSeparateWrite();
+    await this.committer.invalidate(tags.map(ownTag));
+  }
+
+  /** @internal A hit in memory is given at once. Whatever fails, the loader answers. */
+  read<Value>(ask: Ask<Value>): Served<Value> | Promise<Served<Value>> {
+    // A transaction expects its own writes and its own snapshot.
+    if (currentTransaction()) return this.bypass(ask);
+    const hit = this.registry.isCurrent && this.cache.peek(this.queryOf(ask));
+    if (!hit) return this.fetch(ask).catch(this.options.explain);
+    return hit.entry.value === undefined ? this.bypass(ask) : this.serve(ask, hit);
+  }
+
+  private async fetch<Value>(ask: Ask<Value>): Promise<Served<Value>> {
+    const { registry } = this;
+    let query = this.queryOf(ask);
+    const attempt = async () => {
+      await registry.refresh();
+      const { shape } = registry;
+      const read = await this.cache.read((query = this.queryOf(ask)));
+      return registry.isCurrent && registry.shape === shape ? read : undefined;
+    };
+    // Another caller's error may be stale, or meant for that caller alone.
+    const read = await attempt().catch(() => undefined);
+    // Callers that went on in one turn would mix their transactions on SQLite's one runner.
+    if (this.options.database.engine === 'sqlite' && !query.own) await endOfTurn();
+    if (query.own && read?.level !== 'memory') return this.ownValue(ask, query.own);
+    if (read?.entry.value !== undefined) return this.serve(ask, read);
+    query.isWithdrawn = true;
+    return this.bypass(ask);
+  }
+
+  private serve<Value>({ usage }: Ask<Value>, read: Read<Packed | undefined>): Served<Value> {
+    usage.counts[read.level === 'database' ? 'miss' : 'hit']++;
+    dependOn(read);
+    const value = unpack(read.entry.value as Packed, this.registry.prototypes) as Value;
+    return { value, level: read.level };
+  }
+
+  private async ownValue<Value>(
+    { usage }: Ask<Value>,
+    { load, value }: NonNullable<LoaderQuery<Value>['own']>,
+  ): Promise<Served<Value>> {
+    try {
+      return { value: await value, level: load.untracked ? undefined : 'database' };
+    } finally {
+      usage.counts[load.untracked ? 'bypass' : 'miss']++;
+      if (load.untracked) usage.report(load.untracked);
+      currentLoad()?.include(load);
     }
   }
 
-  /** @internal */
-  async read<Value>(key: string, options: CacheOptions, loader: Loader<Value>) {
-    const query = this.queryOf(key, options, loader);
-    const { entry, level } = await this.cache.read(query).catch((error: unknown) => {
-      // Another caller's load may have begun before the last write: its 404 could be stale.
-      if (query.ran || (error instanceof Problem && error.code === 'unavailable')) throw error;
-      return this.cache.read(query);
-    });
-    return { value: unpack(entry.value, this.registry.prototypes) as Value, level };
-  }
-
-  /** @internal Throws if the options are wrong. */
-  dependencyOf({ entities = [], tags = [], ttl = Infinity }: CacheOptions) {
-    if (entities.length + tags.length === 0) {
-      throw new Error('A cached value needs "entities" or "tags", or nothing would invalidate it.');
+  private async bypass<Value>({ options, loader, usage }: Ask<Value>): Promise<Served<Value>> {
+    usage.counts.bypass++;
+    if (options.tags?.length || options.entities?.length) {
+      currentLoad()?.bypass('it used a value that could not be cached');
     }
-    if (!(ttl >= 1)) throw new RangeError('"ttl" must be at least 1 millisecond.');
-    const all = entities.map((entity) => this.registry.dependencyOf(entity));
-    return {
-      tables: all.flatMap((each) => each.tables),
-      tags: [...new Set([...all.flatMap((each) => each.tags), ...tags.map(ownTag)])].sort(),
-    };
+    return { value: await loader() };
   }
 
-  private queryOf(key: string, options: CacheOptions, loader: Loader<unknown>) {
-    const { tables, tags } = this.dependencyOf(options);
-    const { shape, names } = this.registry;
-    const query = {
-      key: `module:${digest(JSON.stringify([shape, options.version, options.ttl, tags, key]))}`,
-      tags,
-      ttlMs: options.ttl,
-      ran: false as boolean,
-      local: false as boolean,
-      load: async (): Promise<Packed> => {
-        query.ran = true;
-        const checked = options.tags?.length ? undefined : new Set(tables);
-        const load: Load = { tables: checked, finished: false };
-        try {
-          return pack(await loads.run(load, loader), (prototype) => {
-            query.local ||= !names.has(prototype);
-            return names.get(prototype) ?? prototype;
-          });
-        } finally {
-          load.finished = true;
-        }
-      },
-    };
-    return query satisfies Query<Packed>;
+  private queryOf<Value>({ key, options, loader, isRefreshed }: Ask<Value>) {
+    const { registry } = this;
+    return new LoaderQuery(registry.shape + key, options, loader, registry, isRefreshed);
   }
 }

@@ -39,6 +39,6 @@ describe('packing', () => {
   });
 
   it.each([() => 1, Symbol(), /a/, new Error(), new WeakMap()])('refuses %p', (value) => {
-    expect(() => copy({ value })).toThrow('A cached value cannot hold');
+    expect(() => copy({ value })).toThrow('cannot be copied');
   });
 });

@@ -1,127 +1,115 @@
+import { Injectable, Logger } from '@nestjs/common';
 import type { DataSource, EntityMetadata, EntitySchema } from 'typeorm';
-import { tableTag, type Tag } from '../change-log/index.js';
-import { digest, type Migration } from '../common/index.js';
-import { atStart, type Database, type Sql } from '../database/index.js';
-import { mentioned, sourcesOf } from './statements.js';
-
-export interface Schema {
-  /** For each table and view, in lower case: all that a write to it can change, itself included. */
-  reach: Map<string, Set<string>>;
-  migrations: string[];
-}
-
-/** Asks the database, since migrations can add cascades and triggers that no entity declares. */
-export async function readSchema({ control, dialect, migrations }: Database): Promise<Schema> {
-  const { catalogue } = dialect;
-  const rowsOf = (query: Sql) =>
-    atStart(() => control.read<{ name: string; text?: string | null }>(query));
-  const tables = (await rowsOf(catalogue.tables)).map(({ name }) => name.toLowerCase());
-  const reach = new Map(tables.map((table) => [table, new Set([table])]));
-
-  for (const kind of ['cascades', 'triggers', 'views'] as const) {
-    for (const { name, text } of await rowsOf(catalogue[kind])) {
-      // A body that is hidden from this user, or that calls a procedure, may touch any table.
-      for (const other of !text || /\bcall\b/i.test(text) ? tables : mentioned(text, tables)) {
-        reach.get(name.toLowerCase())?.add(other);
-        if (kind === 'views') reach.get(other)?.add(name.toLowerCase());
-      }
-    }
-  }
-  // A set's iterator also visits what is added meanwhile.
-  for (const reached of reach.values()) {
-    for (const table of reached) for (const next of reach.get(table) ?? []) reached.add(next);
-  }
-  return { reach, migrations };
-}
+import { Follower, PendingChanges, type Tag } from '../change-log/index.js';
+import { Batcher, Chores, CoreOptions, digest } from '../common/index.js';
+import { atStart, Database, Sql } from '../database/index.js';
+import { readSchema, type Schema } from './schema.js';
+import { SCHEMA } from './tags.js';
 
 export type Entity = (abstract new (...args: never[]) => unknown) | EntitySchema;
 
-export const REGISTRATION = Symbol('registration');
-
 export interface Registration {
   entities: Entity[];
-  /** Run at start, by one instance at a time. */
-  migrations?: Migration[];
   /** For entities that `Committer` writes too: tags of which each such write names one. */
   writerTags?: Tag[];
 }
 
-export interface Dependency {
-  tables: string[];
-  tags: Tag[];
-}
-
-/** The registered entities: what a read of each depends on, and what a statement changes. */
+/** The registered entities, and the schema that they are in. All instances keep to the latest. */
+@Injectable()
 export class Registry {
+  schema!: Schema;
   /** Changes with the schema, so that two releases never share a value of different shapes. */
   shape = '';
   /** The prototypes that every instance knows, by a name that they all agree on. */
   readonly prototypes = new Map<string, object>();
   readonly names = new Map<object, string>();
 
-  private readonly dependencies = new Map<Entity, Dependency>();
-  /** Only tables whose writes reach a registered one. */
-  private readonly tagsByTable = new Map<string, Tag[]>();
-  private readonly contended = new Set<Tag>();
+  private readonly tables = new Map<Entity, string[]>();
+  private readonly writerTags = new Map<string, Tag[]>();
+  private entityShapes: string[] = [];
+  /** The shape at the start, which is the one that this process's code was written for. */
+  private release?: string;
+  private migrationTables: string[] = [];
+  /** How often the schema has been in doubt, and how many of those doubts a read has followed. */
+  private doubts = 1;
+  private followed = 0;
+  private readonly reads = new Batcher<never, undefined>(() => this.read());
 
   constructor(
-    private readonly registrations: Registration[],
-    private readonly schema: Schema,
+    private readonly options: CoreOptions,
+    private readonly database: Database,
+    private readonly follower: Follower,
+    private readonly pending: PendingChanges,
+    private readonly chores: Chores,
   ) {}
 
-  /** Call it once TypeORM has built its metadata. */
-  learn(source: DataSource): void {
-    const all = this.registrations.flatMap(({ entities, writerTags = [] }) =>
-      entities.map((entity) => ({
-        entity,
-        writerTags,
-        tables: tablesOf(source.getMetadata(entity)),
-      })),
-    );
-    for (const { entity, tables, writerTags } of all) {
-      if (writerTags.length > 0) for (const table of tables) this.contended.add(tableTag(table));
-      const writers = all.filter((other) =>
-        other.tables.some((from) => this.reaches(from, tables)),
-      );
-      const tags = [...tables.map(tableTag), ...writers.flatMap((other) => other.writerTags)];
-      this.dependencies.set(entity, { tables, tags });
-    }
-    const registered = new Set(all.flatMap(({ tables }) => tables));
-    for (const table of [...this.schema.reach.keys(), ...registered]) {
-      const reached = [...registered].filter((other) => this.reaches(table, [other]));
-      if (reached.length > 0) this.tagsByTable.set(table, reached.map(tableTag));
+  get isCurrent(): boolean {
+    return this.followed === this.doubts;
+  }
+
+  async learn(source: DataSource, registrations: Registration[]): Promise<void> {
+    for (const { entities, writerTags = [] } of registrations) {
+      for (const entity of entities) {
+        const tables = tablesOf(source.getMetadata(entity));
+        this.tables.set(entity, tables);
+        for (const table of tables) {
+          this.writerTags.set(table, [...writerTags, ...(this.writerTags.get(table) ?? [])]);
+        }
+      }
     }
     for (const metadata of source.entityMetadatas) this.learnClasses(metadata);
-    const shapes = source.entityMetadatas.map(shapeOf).sort();
-    this.shape = digest(JSON.stringify([this.schema.migrations, shapes]));
+    this.entityShapes = source.entityMetadatas.map(shapeOf).sort();
+    this.migrationTables = [
+      source.options.migrationsTableName ?? 'migrations',
+      ...this.options.migrationTables,
+    ];
+
+    await atStart(() => this.follower.poll());
+    this.follower.on('reset', () => this.doubts++);
+    this.follower.on('applied', ({ tags }) => (this.doubts += Number(tags.includes(SCHEMA))));
+    if (registrations.some(({ writerTags }) => !writerTags)) {
+      // A start often follows a migration, of which running instances know nothing.
+      await atStart(() => this.pending.log(new Set([SCHEMA])));
+      await atStart(() => this.follower.poll());
+      this.chores.every(this.database.leaseMs / 4, 'pending changes', () => this.pending.sweep());
+    }
+    await atStart(() => this.refresh());
   }
 
-  dependencyOf(entity: Entity): Dependency {
-    const dependency = this.dependencies.get(entity);
-    if (dependency) return dependency;
-    const name = typeof entity === 'function' ? entity.name : entity.options.name;
-    throw new Error(
-      `${name} is not registered, so its writes would leave the cache stale. Import EntitiesModule.forFeature([${name}]).`,
-    );
+  /** Reads the schema again if the log has put it in doubt. */
+  async refresh(): Promise<void> {
+    while (!this.isCurrent) await this.reads.ask();
   }
 
-  /** What the statement invalidates if it is a write. */
-  tagsOf(statement: string): Tag[] {
-    const tables = mentioned(statement, this.tagsByTable.keys());
-    return tables.flatMap((table) => this.tagsByTable.get(table) ?? []);
+  /** If not, the statement surely has nothing to do with the cache. */
+  mayConcern(statement: string): boolean {
+    return !this.isCurrent || this.schema.suspects.test(statement);
   }
 
-  /** Whether the service's own writes may have to wait for rows of these tables. */
-  isContended(tags: Tag[]): boolean {
-    return tags.some((tag) => this.contended.has(tag));
+  /** Undefined unless the entity is registered. */
+  tablesOf(entity: Entity): string[] | undefined {
+    return this.tables.get(entity);
   }
 
-  tablesReadBy(statement: string): string[] {
-    return sourcesOf(statement).filter((name) => this.schema.reach.has(name));
-  }
-
-  private reaches(from: string, tables: string[]): boolean {
-    return tables.some((table) => table === from || this.schema.reach.get(from)?.has(table));
+  private async read(): Promise<undefined> {
+    if (this.isCurrent) return;
+    const { doubts } = this;
+    const { schema, hidden } = await readSchema(this.database);
+    // A migration may have changed rows alone.
+    const migrations = [];
+    for (const name of this.migrationTables.filter((table) => schema.find(table))) {
+      const quoted = `\`${name.replaceAll('`', '``')}\``;
+      migrations.push(await this.database.control.read(new Sql(`SELECT COUNT(*) FROM ${quoted}`)));
+    }
+    if (!this.release && hidden.length > 0 && this.tables.size > 1) {
+      new Logger('Cache').warn(
+        `This user cannot see the triggers of ${hidden.slice(0, 3).join(', ')} and the like, so each write there invalidates all entities. Run GRANT TRIGGER ON \`${schema.database}\`.* TO this user`,
+      );
+    }
+    this.schema = schema.track(this.writerTags);
+    const found = JSON.stringify([schema.digest, migrations, this.entityShapes]);
+    this.shape = digest((this.release ??= found) + found);
+    this.followed = doubts;
   }
 
   private learnClasses({ tableName, name, target, allEmbeddeds }: EntityMetadata): void {

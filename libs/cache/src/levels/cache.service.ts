@@ -1,8 +1,8 @@
 import { Injectable } from '@nestjs/common';
-import { Follower, Lease, type Stamp } from '../change-log/index.js';
+import { Follower, Lease, type Stamp, type Tag } from '../change-log/index.js';
 import {
   Clock,
-  FreshCacheOptions,
+  CoreOptions,
   metrics,
   Problem,
   shedCounter,
@@ -45,7 +45,7 @@ export class CacheService {
   private readonly flights = new Map<string, Flight>();
 
   constructor(
-    private readonly options: FreshCacheOptions,
+    private readonly options: CoreOptions,
     private readonly clock: Clock,
     private readonly follower: Follower,
     private readonly lease: Lease,
@@ -96,8 +96,8 @@ export class CacheService {
     if (!this.lease.isHeld) await this.follower.poll();
     const { history } = this.follower;
     const needed = history.applied.revision;
-    const isFresh = (stamp: Stamp) =>
-      stamp.revision >= needed ? history.knows(stamp) : history.isGood(stamp, query.tags);
+    const isFresh = (stamp: Stamp, tags: readonly Tag[]) =>
+      stamp.revision >= needed ? history.knows(stamp) : history.isGood(stamp, tags);
 
     // A load that began too early is followed by one that did not, so this runs twice at most.
     for (;;) {
@@ -107,12 +107,12 @@ export class CacheService {
       const { began, result } = this.flightOf(query, caller);
       try {
         const read = await result;
-        if (!isFresh(read.asOf)) continue;
+        if (!isFresh(read.asOf, read.entry.tags)) continue;
         metrics.reads[read.level]++;
         return read as Read<Value>;
       } catch (error) {
         // A loader's "not found" can be as stale as a value.
-        if (isFresh(began) || isOutage(error) || isUnavailable(error)) throw error;
+        if (isFresh(began, query.tags) || isOutage(error) || isUnavailable(error)) throw error;
       }
     }
   }
@@ -189,7 +189,7 @@ export class CacheService {
       value,
       stamp,
       tags: query.tags,
-      refreshAt: now + Math.floor(ttlMs * REFRESH_SHARE),
+      refreshAt: now + Math.floor(query.isRefreshed === false ? ttlMs : ttlMs * REFRESH_SHARE),
       expiresAt: now + Math.floor(ttlMs),
       memo: undefined,
     } satisfies Entry<Value>;

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { Follower } from '../change-log/index.js';
-import { FreshCacheOptions } from '../common/index.js';
+import { CoreOptions } from '../common/index.js';
 import type { Entry } from './query.js';
 
 const ENTRY_OVERHEAD_BYTES = 400;
@@ -14,7 +14,7 @@ export class MemoryLevel {
   private readonly absences: LRUCache<string, Entry<unknown>>;
 
   constructor(
-    { memoryBytes }: FreshCacheOptions,
+    { memoryBytes }: CoreOptions,
     private readonly follower: Follower,
   ) {
     const room = (share: number) =>
@@ -52,7 +52,7 @@ export class MemoryLevel {
 
   set(key: string, entry: Entry<unknown>): void {
     if (!this.follower.history.isGood(entry.stamp, entry.tags)) return;
-    const absent = entry.value === null;
+    const absent = entry.value == null;
     (absent ? this.values : this.absences).delete(key);
     (absent ? this.absences : this.values).set(key, entry);
   }

@@ -7,6 +7,10 @@ export interface Query<Value> {
   readonly key: string;
   /** A write that names one of these makes the value stale. */
   readonly tags: readonly Tag[];
+  /** Its tags are known only after `load`, and so are stored with its value. */
+  readonly isRecorded?: boolean;
+  /** Unless it is false, a hit late in the TTL loads the value again. */
+  readonly isRefreshed?: boolean;
   /** Shortens the cache's own TTL. */
   readonly ttlMs?: number;
   /** Keeps the value out of Redis. It is read after `load`. */
@@ -37,6 +41,14 @@ export interface Entry<Value> {
 }
 
 export type Level = 'memory' | 'redis' | 'database';
+
+/** The header of RFC 9211. */
+export const CACHE_STATUS: Record<Level | 'none', string> = {
+  memory: 'numinfo; hit; detail=memory',
+  redis: 'numinfo; hit; detail=redis',
+  database: 'numinfo; fwd=miss; detail=database',
+  none: 'numinfo; fwd=bypass',
+};
 
 export interface Read<Value> {
   readonly entry: Entry<Value>;

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { circuitBreaker, CircuitState, ConsecutiveBreaker, handleWhen } from 'cockatiel';
-import { FreshCacheOptions } from '../common/index.js';
+import { CoreOptions } from '../common/index.js';
 import { connect, type RedisClient } from './connect.js';
 import { isRefusal, Warnings } from './warnings.js';
 
@@ -20,7 +20,7 @@ export class RedisService implements OnModuleInit, OnApplicationShutdown {
     { halfOpenAfter: 1000, breaker: new ConsecutiveBreaker(5) },
   );
 
-  constructor({ redis }: FreshCacheOptions) {
+  constructor({ redis }: CoreOptions) {
     this.client = redis && connect(redis);
     this.client?.on('error', (error: Error & { lastNodeError?: Error | null }) => {
       this.warnings.outage(error.lastNodeError ?? error);

@@ -9,12 +9,12 @@ const KINDS = {
   'WITH c AS (SELECT 1) DELETE FROM t': 'write',
   'EXPLAIN ANALYZE UPDATE t SET a = 1': 'write',
   'TRUNCATE t': 'schema',
-  'SET @@AUTOCOMMIT=0': 'transaction',
-  "SET tx_isolation = 'READ-UNCOMMITTED'": 'transaction',
-  'SET STATEMENT max_statement_time = 1 FOR DELETE FROM t': 'transaction',
-  'ANALYZE DELETE FROM t': 'other',
-  '/*!50000 DELETE FROM t WHERE a IN */ (SELECT 1)': 'other',
-  'LOCK TABLES t WRITE': 'other',
+  'SET @@AUTOCOMMIT=0': 'control',
+  "SET tx_isolation = 'READ-UNCOMMITTED'": 'control',
+  'SET STATEMENT max_statement_time = 1 FOR DELETE FROM t': 'unknown',
+  'ANALYZE DELETE FROM t': 'write',
+  '/*!50000 DELETE FROM t WHERE a IN */ (SELECT 1)': 'unknown',
+  'LOCK TABLES t WRITE': 'control',
 };
 
 describe('statements', () => {
@@ -22,7 +22,7 @@ describe('statements', () => {
     const noise = fc.constantFrom(' ', '\n', '/* select */', '/**/', '-- select\n', '# select\r\n');
     const property = fc.property(
       fc.array(noise),
-      (before) => kindOf(before.join('') + statement) === kind,
+      (before) => kindOf({ text: before.join('') + statement }).kind === kind,
     );
     fc.assert(property, { seed: 3, numRuns: 30 });
   });

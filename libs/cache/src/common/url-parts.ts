@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { Address, Tls } from '#cache';
+import type { Address, Tls } from './options.js';
 
 export const addressOf = (url: URL, port: number): Address => ({
   host: url.hostname.replace(/^\[|\]$/g, ''),

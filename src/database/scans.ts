@@ -1,18 +1,39 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import type { Scans } from './connections.js';
-import { DatabaseFault } from './faults.js';
-import type { Sql } from './sql.js';
+import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
+import { Database, DatabaseFault, MysqlConnections, type Sql } from '#cache';
 
 const ENTRY = new URL('./sqlite-scan-process.js', import.meta.url);
 
+/** Runs one long read at a time, apart from all other work, and ends it when the signal aborts. */
+@Injectable()
+export class Scans implements OnApplicationShutdown {
+  private readonly engine: Pick<MysqlConnections, 'scan' | 'close'>;
+
+  constructor(private readonly database: Database) {
+    const { location, primary } = database;
+    this.engine =
+      location.engine === 'sqlite'
+        ? new SqliteScans(location.file)
+        : new MysqlConnections(location, primary, 1);
+  }
+
+  read<Row>(statement: Sql, signal: AbortSignal): Promise<Row[]> {
+    return this.engine.scan(statement, signal, this.database.control);
+  }
+
+  onApplicationShutdown(): Promise<void> {
+    return this.engine.close();
+  }
+}
+
 /** A statement blocks its thread and cannot be interrupted, so long ones run in a process. */
-export class SqliteScans implements Scans {
+class SqliteScans {
   private child?: ChildProcess;
 
   constructor(private readonly file: string) {}
 
-  async read<Row>(statement: Sql, signal: AbortSignal): Promise<Row[]> {
+  async scan<Row>(statement: Sql, signal: AbortSignal): Promise<Row[]> {
     const child = this.child ?? this.start();
     try {
       child.send(statement);

@@ -1,5 +1,10 @@
-import type { RedisLocation } from '#cache';
-import { addressOf, addressText, decoded, Parameters } from './url-parts.js';
+import {
+  addressOf,
+  addressText,
+  decoded,
+  Parameters,
+  type RedisLocation,
+} from '../common/index.js';
 
 const NETWORK_FORM =
   /^(?:redis|valkey)(s?)(?:\+(sentinel|cluster))?:\/\/([^/?#]*@)?([^/?#@]+)(\/[^?#@]*)?(\?[^#]*)?$/;

@@ -1,18 +1,26 @@
+import { existsSync, realpathSync } from 'node:fs';
 import { Logger } from '@nestjs/common';
 import type { PoolConnection, PoolOptions } from 'mysql2';
 import {
   AbstractLogger,
   EventSubscriber,
   type AfterQueryEvent,
+  type DataSource,
   type DataSourceOptions,
   type EntitySubscriberInterface,
 } from 'typeorm';
-import type { DatabaseLocation } from '../common/index.js';
-import { LOAD_DEADLINE_MS, LOCK_WAIT_SECONDS } from './connections.js';
-import type { Database } from './database.js';
-import { createPool, poolOptions, type SessionOptions } from './mysql-pool.js';
-import { discard } from './mysql2-internals.js';
-import { prepareHandle } from './sqlite-handle.js';
+import {
+  createPool,
+  discard,
+  LOAD_DEADLINE_MS,
+  LOCK_WAIT_SECONDS,
+  poolOptions,
+  prepareHandle,
+  SERVER_RUN,
+  type Database,
+  type DatabaseLocation,
+  type SessionOptions,
+} from '#cache';
 
 /** The name of the read-only data source, whose connections no writer uses. */
 export const READS = 'reads';
@@ -90,4 +98,17 @@ class DropTimedOutConnection implements EntitySubscriberInterface {
     if ((error as { code?: string } | undefined)?.code !== 'PROTOCOL_SEQUENCE_TIMEOUT') return;
     discard((await queryRunner.connect()) as PoolConnection);
   }
+}
+
+/** A copy has the same rows, so it goes by the server and the name, or by the file. */
+export async function isSameDatabase(source: DataSource, { location, primary }: Database) {
+  const name = String(source.driver.database);
+  if (location.engine === 'sqlite') {
+    const isFile = source.options.type === 'better-sqlite3' && existsSync(name);
+    return isFile && realpathSync(name) === realpathSync(location.file);
+  }
+  if (!['mysql', 'mariadb'].includes(source.options.type) || name !== location.database)
+    return false;
+  const [server] = await source.query<{ run: string }[]>(`SELECT ${SERVER_RUN.text} AS run`);
+  return server?.run === primary.run;
 }

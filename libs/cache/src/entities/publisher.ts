@@ -1,0 +1,45 @@
+import { Injectable } from '@nestjs/common';
+import { ChangeLog, newToken, PendingChanges, type Tag } from '../change-log/index.js';
+import { Problem } from '../common/index.js';
+import type { Sql } from '../database/index.js';
+import type { Changes } from './changes.js';
+import { Registry } from './registry.js';
+import { effectOn } from './write-tags.js';
+
+/** Brings what the application's transactions have changed to every cache. */
+@Injectable()
+export class Publisher {
+  constructor(
+    private readonly registry: Registry,
+    private readonly log: ChangeLog,
+    private readonly pending: PendingChanges,
+  ) {}
+
+  /** The last statements of a transaction. */
+  store(tags: ReadonlySet<Tag>, takesClock: boolean): Sql[] {
+    return takesClock ? this.log.append(newToken(), tags) : [this.pending.insert(tags)];
+  }
+
+  /** Call it after the commit. It resolves once no instance can serve what was replaced. */
+  async publish(changes: Changes): Promise<void> {
+    const { registry } = this;
+    try {
+      // InnoDB shows a commit before it is synced, so even a write of nothing waits for an entry.
+      await this.acknowledge(changes.isStored && !changes.isEmpty ? undefined : changes.tags);
+      await registry.refresh();
+      // Others may now go by an index or a trigger that this write was understood without.
+      if (registry.shape !== changes.shape) {
+        await this.acknowledge(new Set(effectOn(registry.schema.tracked).tags));
+      }
+    } catch (cause) {
+      const detail =
+        'The write was committed, but caches may not show it until the database is back.';
+      throw new Problem('outcome_unknown', detail, {}, { cause });
+    }
+  }
+
+  async acknowledge(tags?: ReadonlySet<Tag>): Promise<void> {
+    const { acknowledged } = await this.pending.log(tags);
+    await acknowledged;
+  }
+}

@@ -1,0 +1,172 @@
+import { setImmediate as endOfTurn } from 'node:timers/promises';
+import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
+import type { Database as Handle } from 'better-sqlite3';
+import type { Connection } from 'mysql2';
+import type { DataSource, EntityManager, QueryResult, QueryRunner } from 'typeorm';
+import { createChangeTables, Follower, type Tag } from '../change-log/index.js';
+import { Database, type Sql } from '../database/index.js';
+import { Changes } from './changes.js';
+import { MysqlLink, SqliteLink } from './links.js';
+import { Publisher } from './publisher.js';
+import { Registry, type Entity, type Registration } from './registry.js';
+import { Session } from './session.js';
+import { kindOf, type Statement } from './sql/index.js';
+import { giveBack, handleOf, intercept, type Hooks, type Send } from './typeorm-internals.js';
+
+/** The statements by which TypeORM would lose track of a transaction. */
+const STEERING = ['begin', 'start', 'commit', 'end', 'rollback', 'savepoint', 'release'];
+
+/** Follows all that the application does through its DataSource. */
+@Injectable()
+export class Tracker implements Hooks, OnApplicationShutdown {
+  private source!: DataSource;
+  private isStrict = false;
+  private detach?: () => void;
+  /** By connection on MySQL, where it outlives a runner; by runner on SQLite. */
+  private readonly sessions = new WeakMap<object, Session>();
+  private readonly latest = new WeakMap<QueryRunner, Session>();
+  /** Runners that have waited for a write, and so have vouched for all that they saw. */
+  private readonly publishers = new WeakSet<QueryRunner>();
+  /** The commit of a SQLite runner that TypeORM is in the middle of ending. */
+  private readonly owed = new WeakMap<QueryRunner, Changes[]>();
+  private readonly unwatched = new WeakSet<QueryRunner>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly follower: Follower,
+    private readonly registry: Registry,
+    private readonly publisher: Publisher,
+  ) {}
+
+  /** With `isStrict`, transactions that TypeORM would let go wrong in silence fail instead. */
+  async attach(source: DataSource, registrations: Registration[], isStrict = false): Promise<void> {
+    [this.source, this.isStrict] = [source, isStrict];
+    await this.registry.learn(source, registrations);
+    this.detach = intercept(source, this);
+  }
+
+  onApplicationShutdown(): void {
+    this.detach?.();
+  }
+
+  /** Whether this SQLite runner is the one that may write. */
+  hasTurn(runner: QueryRunner): boolean {
+    const link = this.latest.get(runner)?.link;
+    return link instanceof SqliteLink && link.hasTurn;
+  }
+
+  /** Returns whether the manager has a transaction, whose commit will then name these tags. */
+  name({ queryRunner }: EntityManager, tags: Tag[]): boolean {
+    const session = queryRunner && this.latest.get(queryRunner);
+    if (session?.link.isOpen) session.name(tags);
+    return session?.link.isOpen ?? false;
+  }
+
+  async query(
+    runner: QueryRunner,
+    { text, parameters }: Statement,
+    send: Send,
+  ): Promise<QueryResult> {
+    if (this.unwatched.has(runner)) return send(text, parameters);
+    if (this.isStrict && !runner.isTransactionActive) refuseSteering({ text, parameters });
+    const session = this.sessionOf(runner, await runner.connect(), send);
+    const owed = this.owed.get(runner);
+    const own: Changes[] = [];
+    try {
+      return await session.run({
+        text,
+        parameters,
+        send: () => send(text, parameters),
+        committed: (changes) => (owed ?? own).push(changes),
+      });
+    } finally {
+      for (const changes of own) await this.publish(runner, changes);
+    }
+  }
+
+  async stream(runner: QueryRunner, statement: Statement, send: Send): Promise<void> {
+    await this.sessionOf(runner, await runner.connect(), send).stream(statement);
+  }
+
+  /** All callers share a SQLite runner, so none may wait while it seems to be in a transaction. */
+  async commit(runner: QueryRunner, commit: () => Promise<unknown>): Promise<void> {
+    const owed: Changes[] = [];
+    if (this.database.location.engine === 'sqlite') this.owed.set(runner, owed);
+    try {
+      await commit();
+    } finally {
+      if (this.owed.get(runner) === owed) this.owed.delete(runner);
+      for (const changes of owed) await this.publish(runner, changes);
+    }
+  }
+
+  /** A transaction left open would pass to the connection's next user. */
+  release(runner: QueryRunner): Promise<void> | undefined {
+    return this.isStrict ? this.latest.get(runner)?.abandon() : undefined;
+  }
+
+  tracks(entity: unknown): boolean {
+    const target = entity as Entity;
+    const table = this.source.hasMetadata(target) && this.source.getMetadata(target).tableName;
+    return !!table && !!this.registry.schema.find(table)?.isTracked;
+  }
+
+  /** `save` and its like send no write if the rows are as wanted. Even then they vouch for them. */
+  async persist(runner: QueryRunner, persist: () => Promise<unknown>): Promise<unknown> {
+    this.publishers.delete(runner);
+    const result = await persist();
+    if (!this.publishers.has(runner) && !this.name(runner.manager, [])) {
+      await this.publish(runner, new Changes(this.registry.shape));
+    }
+    return result;
+  }
+
+  /** Tests empty their database so, and the cache's tables go with the rest. */
+  async clear(runner: QueryRunner, clear: () => Promise<unknown>): Promise<void> {
+    this.unwatched.add(runner);
+    try {
+      await clear();
+      await createChangeTables(runner);
+    } finally {
+      this.unwatched.delete(runner);
+    }
+    await this.follower.poll().catch(() => this.follower.poll());
+  }
+
+  private async publish(runner: QueryRunner, changes: Changes): Promise<void> {
+    this.publishers.add(runner);
+    // The wait may be a second long, and the pool is the application's.
+    if (!this.latest.get(runner)?.link.isOpen && giveBack(runner)) this.latest.delete(runner);
+    await this.publisher.publish(changes);
+    // Callers that went on in one turn would mix their transactions on SQLite's one runner.
+    if (this.database.location.engine === 'sqlite') await endOfTurn();
+  }
+
+  private sessionOf(runner: QueryRunner, connection: unknown, send: Send): Session {
+    const { database, registry, publisher, isStrict } = this;
+    const isSqlite = database.location.engine === 'sqlite';
+    const key = isSqlite ? runner : (connection as Connection);
+    let session = this.sessions.get(key);
+    if (!session) {
+      const own = ({ text, values }: Sql) => send(text, values);
+      const link = isSqlite
+        ? new SqliteLink(own, handleOf(this.source) as Handle, runner, database)
+        : new MysqlLink(connection as Connection, database);
+      this.sessions.set(key, (session = new Session(link, registry, publisher, isStrict)));
+    }
+    this.latest.set(runner, session);
+    return session;
+  }
+}
+
+function refuseSteering(statement: Statement): void {
+  if (
+    !STEERING.includes(kindOf(statement).verb) &&
+    !/^\W*set\b.*autocommit/i.test(statement.text)
+  ) {
+    return;
+  }
+  throw new Error(
+    `"${statement.text.slice(0, 60)}" would not hold for the statements after it. Use dataSource.transaction() or queryRunner.startTransaction().`,
+  );
+}

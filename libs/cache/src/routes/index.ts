@@ -1,0 +1,2 @@
+export * from './cached-routes.js';
+export * from './cached.decorator.js';

@@ -1,2 +1,0 @@
-export * from './cached-routes.module.js';
-export * from './cached.interceptor.js';
