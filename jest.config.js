@@ -17,7 +17,11 @@ const common = {
     '^#cache$': '<rootDir>/libs/cache/src/index.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
-  modulePathIgnorePatterns: ['<rootDir>/dist/', '<rootDir>/bench/peers/'],
+  modulePathIgnorePatterns: [
+    '<rootDir>/(libs/cache/)?dist/',
+    '<rootDir>/examples/shop/',
+    '<rootDir>/bench/peers/',
+  ],
   transform: {
     '\\.ts$': ['@swc/jest', typescript],
     [`/node_modules/${requiredEsm}/.+\\.js$`]: ['@swc/jest', { jsc: { target: 'es2023' } }],
