@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, statfsSync } from 'node:fs';
 import { cpus, tmpdir, totalmem } from 'node:os';
-import { cleanUp, findProgram, startMysql, startRedis } from '../test/support/index.js';
+import { cleanUp, findProgram, startMysql, startRedis, type Env } from '../test/support/index.js';
 import { sum } from './report.js';
 
 const [SERVER_CORE, CLIENT_CORE] = ['0', '1'];
+export const BOTH_CORES = `${SERVER_CORE},${CLIENT_CORE}`;
 const TICK_US = 10_000;
 const TMPFS = 0x01021994;
 
@@ -17,9 +18,9 @@ export function shell(command: string, cwd = '.') {
   execFileSync('sh', ['-c', command], { cwd, stdio: ['ignore', 2, 2] });
 }
 
-export const onServerCore = (command: string[]) => ({
+export const onServerCore = (command: string[], cores = SERVER_CORE) => ({
   file: 'taskset',
-  args: ['-c', SERVER_CORE, ...command],
+  args: ['-c', cores, ...command],
 });
 
 export interface Stores {
@@ -27,16 +28,19 @@ export interface Stores {
   create(): Promise<{ DATABASE_URL: string; REDIS_URL: string }>;
 }
 
-async function startStores(): Promise<Stores> {
+/** `env` is for MariaDB. */
+export async function startStores(env?: Env): Promise<Stores> {
   if (statfsSync(tmpdir()).type === TMPFS) {
     throw new Error(`${tmpdir()} is in memory, where a sync is free: set TMPDIR to a disk`);
   }
   // These undo the tests' economies, back to MariaDB's defaults.
   const defaults = ['--innodb-log-file-size=96M', '--innodb-use-native-aio=1'];
   const [mariadb, redis] = [
-    await startMysql('mariadb', defaults),
+    await startMysql('mariadb', defaults, env),
     await startRedis(['--databases', '64']),
   ];
+  for (const { pid } of [mariadb, redis])
+    execFileSync('taskset', ['-acp', BOTH_CORES, String(pid)]);
   let used = 0;
   return {
     create: async () => ({

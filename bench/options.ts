@@ -5,7 +5,7 @@ const USAGE = `Options:
   --sections a,b   which tables to measure
   --targets a,b    which servers to run (bench only)
   --baseline FILE  also run this dist/src/main.js of another release, and its edge (bench only)
-  --loads a,b      which loads to run (in bench:wide: the rows whose names contain one of these)
+  --loads a,b      which loads to run (outside bench: the rows whose names contain one of these)
   --rounds N       measured rounds, of which the median is shown
   --seconds N      the length of a round
   --warm-up N      seconds of load before the first round

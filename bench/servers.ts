@@ -28,13 +28,18 @@ export type Settings = Env & { DATABASE_URL: string };
 
 const peer = (path: string) => resolve('bench/peers', path);
 
-async function launch(name: string, command: string[], settings: Env): Promise<Server> {
+export async function launch(
+  name: string,
+  command: string[],
+  settings: Env,
+  cores?: string,
+): Promise<Server> {
   const port = await freePort();
   const env = { NODE_ENV: 'production', PORT: String(port), ...settings };
   const isReady = () => isListening(port);
   // An empty folder, so that the developer's .env is not read.
   const cwd = scratchDirectory();
-  const daemon = await new Daemon({ ...onServerCore(command), env, cwd, isReady }).start();
+  const daemon = await new Daemon({ ...onServerCore(command, cores), env, cwd, isReady }).start();
   const http = new HttpClient(`http://${LOOPBACK}:${port}`);
   return { name, env, http, pids: [Number(daemon.pid)], stop: () => daemon.stop() };
 }
@@ -51,11 +56,12 @@ export const baseline = options.baseline
   : undefined;
 export const releases = baseline ? [current, baseline] : [current];
 
+export const nodeFlags = options.node
+  ? [`--diagnostic-dir=${process.cwd()}`, ...options.node.split(' ')]
+  : [];
+
 export function startService(env: Settings, { name, main } = current) {
-  const flags = options.node
-    ? [`--diagnostic-dir=${process.cwd()}`, ...options.node.split(' ')]
-    : [];
-  return launch(name, [process.execPath, ...flags, main], env);
+  return launch(name, [process.execPath, ...nodeFlags, main], env);
 }
 
 export async function invalidate({ http }: Server) {
