@@ -47,7 +47,7 @@ async function seed({ DATABASE_URL }: Settings) {
 }
 
 const READS = {
-  'a row': { count: PRODUCTS, path: (n: number) => `/products/${n}` },
+  'one row': { count: PRODUCTS, path: (n: number) => `/products/${n}` },
   'a row with its relations': { count: PRODUCTS, path: (n: number) => `/products/${n}/full` },
   'a page of 20': { count: PRODUCTS / 20, path: (n: number) => `/pages/${n}` },
 };

@@ -102,4 +102,5 @@ class AppModule {}
 
 const adapter = HTTP === 'express' ? new ExpressAdapter() : new FastifyAdapter();
 const app = await NestFactory.create(AppModule, adapter, { logger: ['error', 'warn'] });
-await app.enableShutdownHooks().listen(Number(PORT), '127.0.0.1');
+process.once('SIGTERM', () => void app.close().then(() => process.exit()));
+await app.listen(Number(PORT), '127.0.0.1');
