@@ -74,6 +74,17 @@ export class Acknowledgements {
     });
   }
 
+  /** Whether no other member can hold a lease. */
+  get isAlone(): boolean {
+    const others = [...this.memberTable.members.keys()].filter((id) => id !== this.lease.id);
+    return others.length === 0 && this.clock.now() >= this.holdUntilMs;
+  }
+
+  /** For an instance that was alone when it emptied the database. */
+  stopHolding(): void {
+    this.holdUntilMs = 0;
+  }
+
   /** Answers for a member that is not on the bus itself. */
   relay(announcement: Announcement): void {
     this.record(announcement);

@@ -29,9 +29,9 @@ export class PendingChanges {
     private readonly acknowledgements: Acknowledgements,
   ) {}
 
-  /** It locks nothing shared, and leaves the session's last insert id alone. */
+  /** It locks nothing shared, keeps the session's last insert id, and fails on a read-only server. */
   insert(tags: ReadonlySet<Tag>): Sql {
-    return sql`INSERT INTO change_pending VALUES (${randomId()}, ${encodeTags(tags)})`;
+    return sql`INSERT INTO change_pending VALUES (IF(@@read_only, NULL, ${randomId()}), ${encodeTags(tags)})`;
   }
 
   /**

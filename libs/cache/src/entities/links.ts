@@ -23,6 +23,8 @@ export interface Link {
   readonly isManual: boolean;
   /** Why what is read here must not be cached. */
   readonly objection?: string;
+  /** Names the server that it reaches, and that server's start. */
+  readonly server?: string;
   /** Whether transactions run one at a time anyway, so that they may as well take the clock. */
   readonly isSerial: boolean;
   /** Makes the fields above true, if the session is new or may have been changed. */
@@ -66,6 +68,10 @@ export class MysqlLink implements Link {
     private readonly connection: Connection,
     private readonly database: Database,
   ) {}
+
+  get server(): string | undefined {
+    return this.session?.run;
+  }
 
   get objection(): string | undefined {
     const { primary, location } = this.database;

@@ -5,7 +5,7 @@ import { messageOf } from '../common/index.js';
 import { sql } from '../database/index.js';
 import { Changes } from './changes.js';
 import { COMMIT, type Link } from './links.js';
-import type { Publisher } from './publisher.js';
+import type { Commit, Publisher } from './publisher.js';
 import { dependenciesOf } from './read-tags.js';
 import type { Registry } from './registry.js';
 import { currentLoad, WRITES, type Load } from './scopes.js';
@@ -17,7 +17,7 @@ import { effectOfWrite, effectOn, type Effect } from './write-tags.js';
 export interface Call extends Statement {
   send(): Promise<QueryResult>;
   /** Is given what the statement has committed, even if it then fails. */
-  committed(changes: Changes): void;
+  committed(commit: Commit): void;
 }
 
 type Known = Call & { kind: StatementKind; verb: string; load?: Load };
@@ -124,7 +124,7 @@ export class Session {
     const { kind, verb, text, load } = call;
     if (kind !== 'control' && kind !== 'savepoint') load?.bypass(WRITES);
     else if (/uncommitted/i.test(text)) load?.bypass('it reads uncommitted rows');
-    if (this.lost && verb === 'rollback') {
+    if (this.lost && verb === 'rollback' && kind !== 'unknown') {
       if (kind === 'control') this.lost = undefined;
       return NOTHING;
     }
@@ -192,10 +192,10 @@ export class Session {
   private async control(call: Known): Promise<QueryResult> {
     const { link } = this;
     const { kind, verb, text } = call;
-    const wasOpen = link.isOpen;
+    const [wasOpen, isRollback] = [link.isOpen, verb === 'rollback' && kind === 'control'];
     let result = NOTHING;
     try {
-      if (verb !== 'rollback' && wasOpen && !this.holdsTables) await this.store();
+      if (!isRollback && wasOpen && !this.holdsTables) await this.store();
       // SQLite's own BEGIN would take the file's lock only later, when it can no longer wait for it.
       if (link.isSerial && verb === 'begin' && !wasOpen && !this.lost) await link.begin();
       else result = await this.send(call);
@@ -214,8 +214,8 @@ export class Session {
     if (['lock', 'unlock', ...BEGINS].includes(verb)) this.holdsTables = verb === 'lock';
     await link.observe(result.raw);
     if (!wasOpen || ENDS.includes(verb)) this.owner = call.load;
-    if (verb === 'rollback') this.changes = undefined;
-    else if (!link.isOpen || ENDS.includes(verb)) this.finish(call);
+    if (isRollback) this.changes = undefined;
+    else if (!link.isOpen || ENDS.includes(verb) || verb === 'rollback') this.finish(call);
     return result;
   }
 
@@ -269,7 +269,8 @@ export class Session {
   private finish(call: Call): void {
     const { changes } = this;
     this.changes = undefined;
-    if (changes && (changes.isVouching || !changes.isEmpty)) call.committed(changes);
+    if (changes && (changes.isVouching || !changes.isEmpty))
+      call.committed({ changes, server: this.link.server });
   }
 }
 

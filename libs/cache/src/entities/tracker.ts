@@ -3,11 +3,11 @@ import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import type { Database as Handle } from 'better-sqlite3';
 import type { Connection } from 'mysql2';
 import type { DataSource, EntityManager, QueryResult, QueryRunner } from 'typeorm';
-import { createChangeTables, Follower, type Tag } from '../change-log/index.js';
+import { Acknowledgements, createChangeTables, Follower, type Tag } from '../change-log/index.js';
 import { Database, type Sql } from '../database/index.js';
 import { Changes } from './changes.js';
 import { MysqlLink, SqliteLink } from './links.js';
-import { Publisher } from './publisher.js';
+import { Publisher, type Commit } from './publisher.js';
 import { Registry, type Entity, type Registration } from './registry.js';
 import { Session } from './session.js';
 import { kindOf, type Statement } from './sql/index.js';
@@ -28,12 +28,13 @@ export class Tracker implements Hooks, OnApplicationShutdown {
   /** Runners that have waited for a write, and so have vouched for all that they saw. */
   private readonly publishers = new WeakSet<QueryRunner>();
   /** The commit of a SQLite runner that TypeORM is in the middle of ending. */
-  private readonly owed = new WeakMap<QueryRunner, Changes[]>();
+  private readonly owed = new WeakMap<QueryRunner, Commit[]>();
   private readonly unwatched = new WeakSet<QueryRunner>();
 
   constructor(
     private readonly database: Database,
     private readonly follower: Follower,
+    private readonly acknowledgements: Acknowledgements,
     private readonly registry: Registry,
     private readonly publisher: Publisher,
   ) {}
@@ -71,16 +72,16 @@ export class Tracker implements Hooks, OnApplicationShutdown {
     if (this.isStrict && !runner.isTransactionActive) refuseSteering({ text, parameters });
     const session = this.sessionOf(runner, await runner.connect(), send);
     const owed = this.owed.get(runner);
-    const own: Changes[] = [];
+    const own: Commit[] = [];
     try {
       return await session.run({
         text,
         parameters,
         send: () => send(text, parameters),
-        committed: (changes) => (owed ?? own).push(changes),
+        committed: (commit) => (owed ?? own).push(commit),
       });
     } finally {
-      for (const changes of own) await this.publish(runner, changes);
+      for (const made of own) await this.publish(runner, made);
     }
   }
 
@@ -90,13 +91,13 @@ export class Tracker implements Hooks, OnApplicationShutdown {
 
   /** All callers share a SQLite runner, so none may wait while it seems to be in a transaction. */
   async commit(runner: QueryRunner, commit: () => Promise<unknown>): Promise<void> {
-    const owed: Changes[] = [];
+    const owed: Commit[] = [];
     if (this.database.location.engine === 'sqlite') this.owed.set(runner, owed);
     try {
       await commit();
     } finally {
       if (this.owed.get(runner) === owed) this.owed.delete(runner);
-      for (const changes of owed) await this.publish(runner, changes);
+      for (const made of owed) await this.publish(runner, made);
     }
   }
 
@@ -116,13 +117,14 @@ export class Tracker implements Hooks, OnApplicationShutdown {
     this.publishers.delete(runner);
     const result = await persist();
     if (!this.publishers.has(runner) && !this.name(runner.manager, [])) {
-      await this.publish(runner, new Changes(this.registry.shape));
+      await this.publish(runner, { changes: new Changes(this.registry.shape) });
     }
     return result;
   }
 
   /** Tests empty their database so, and the cache's tables go with the rest. */
   async clear(runner: QueryRunner, clear: () => Promise<unknown>): Promise<void> {
+    const isAlone = this.acknowledgements.isAlone;
     this.unwatched.add(runner);
     try {
       await clear();
@@ -130,14 +132,16 @@ export class Tracker implements Hooks, OnApplicationShutdown {
     } finally {
       this.unwatched.delete(runner);
     }
-    await this.follower.poll().catch(() => this.follower.poll());
+    await this.database.identity.refresh();
+    await this.follower.poll();
+    if (isAlone) this.acknowledgements.stopHolding();
   }
 
-  private async publish(runner: QueryRunner, changes: Changes): Promise<void> {
+  private async publish(runner: QueryRunner, commit: Commit): Promise<void> {
     this.publishers.add(runner);
     // The wait may be a second long, and the pool is the application's.
     if (!this.latest.get(runner)?.link.isOpen && giveBack(runner)) this.latest.delete(runner);
-    await this.publisher.publish(changes);
+    await this.publisher.publish(commit);
     // Callers that went on in one turn would mix their transactions on SQLite's one runner.
     if (this.database.location.engine === 'sqlite') await endOfTurn();
   }
