@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { cleanUp, has, MAIN, type Engine } from '../support/index.js';
+import { cleanUp, has, type Engine } from '../support/index.js';
 import { faultsOf } from './faults.js';
 import { runChaos } from './run.js';
-import { startWorld, type World } from './world.js';
+import { SERVICE, startWorld, type World } from './world.js';
 
 const usage = `Usage: npm run chaos -- [options]
   --seed TEXT      replay this seed's fault schedule (default: a new seed)
@@ -13,7 +13,7 @@ const usage = `Usage: npm run chaos -- [options]
   --faults A,B     only these, or "none": ${Object.keys(faultsOf({ withEdge: true })).join(', ')}
   --no-edge        leave out the edge and its faults
   --engine NAME    mariadb (default) or mysql
-  --entry FILE     the built service to run (default: dist/src/main.js)
+  --entry FILE     the built service to run (default: dist/test/robustness/service.js)
   --save DIR       keep the history and the logs`;
 
 const { values } = parseArgs({
@@ -23,7 +23,7 @@ const { values } = parseArgs({
     faults: { type: 'string' },
     'no-edge': { type: 'boolean' },
     engine: { type: 'string', default: 'mariadb' },
-    entry: { type: 'string', default: MAIN },
+    entry: { type: 'string', default: SERVICE },
     save: { type: 'string' },
     help: { type: 'boolean' },
   },
@@ -47,6 +47,7 @@ function save(directory: string, { main, neighbour, front }: World): void {
   for (const [part, records] of Object.entries(main.history)) {
     writeFileSync(join(directory, `${part}.json`), JSON.stringify(records));
   }
+  writeFileSync(join(directory, 'items.json'), JSON.stringify(main.items?.site.history ?? {}));
   for (const { name, instance } of [...main.nodes, ...neighbour.nodes]) {
     writeFileSync(join(directory, `${name}.log`), instance.output);
   }

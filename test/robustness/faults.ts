@@ -95,6 +95,22 @@ const serviceFaults: Faults = {
     commit.release();
   }),
 
+  // Nobody writes the entity meanwhile, and a start would log the change too.
+  'instance-killed-before-its-entry': outage(async ({ world, node }) => {
+    const { items, nodes } = world.main;
+    const survivors = nodes.filter((other) => other !== node);
+    await items.withoutWriters(async () => {
+      await items.settle('before a writer died');
+      node.toDatabase.holdEvery(/UPDATE change_clock/);
+      await items.untilCommitted(node);
+      await node.instance.kill();
+      node.toDatabase.cut();
+      node.toDatabase.restore();
+      await items.settle('after a writer died', survivors);
+    });
+    await node.instance.start();
+  }),
+
   'instance-leaves-and-joins': outage(({ node }) => restarted(node.instance)),
 
   'mysql-restarted': (strike) => killed(strike.world.mysql, strike),

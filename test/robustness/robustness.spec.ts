@@ -1,8 +1,9 @@
 import { describeWith, has } from '../support/index.js';
+import { bundle } from '../support/jest/bundle.js';
 import { faultsOf } from './faults.js';
 import { runChaos } from './run.js';
 import { planRound } from './schedule.js';
-import { startWorld } from './world.js';
+import { SERVICE, startWorld } from './world.js';
 
 const withEdge = has('nginx');
 const faults = faultsOf({ withEdge });
@@ -26,11 +27,13 @@ describeWith(
 )('three instances under every fault', () => {
   it('keep each promise', async () => {
     const options = { ...pace, faults, seed: 'short', operations: 0, graceMs: 3_000 };
-    const { violations, summary } = await runChaos(await startWorld({ withEdge }), options);
+    const world = await startWorld({ withEdge, entry: await bundle(SERVICE) });
+    const { violations, summary } = await runChaos(world, options);
 
     expect(Object.values(violations).flatMap((found) => found.slice(0, 10))).toEqual([]);
     for (const ending of ['read memory', 'read redis', 'read database', 'write answered']) {
       expect(summary.endings).toHaveProperty([ending]);
+      expect(summary.items).toHaveProperty([ending]);
     }
     expect('edge read dict' in summary.endings).toBe(withEdge);
   }, 300_000);

@@ -23,7 +23,6 @@ describeWith(
     const [history, targets] = [new History(), [{ name: 'edge', http }]];
     const workload = new Workload(
       {
-        databaseUrl: env.DATABASE_URL,
         history,
         readTargets: targets,
         writeTargets: targets,

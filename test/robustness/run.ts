@@ -4,11 +4,13 @@ import { checkDeadlines, isAnswer, unexcused } from './checkers/deadlines.js';
 import { checkDurable } from './checkers/durable.js';
 import { checkFresh } from './checkers/fresh.js';
 import { checkOnce } from './checkers/once.js';
+import type { Site } from './clients.js';
 import type { Faults } from './faults.js';
 import type { History } from './history.js';
+import { ItemWorkload } from './item-workload.js';
 import { planRound, type Pace, type Step } from './schedule.js';
-import { Workload, type Site } from './workload.js';
-import { EDGE, type World } from './world.js';
+import { Workload } from './workload.js';
+import { EDGE, type Deployment, type World } from './world.js';
 
 const WARM_HITS = 50;
 
@@ -27,13 +29,15 @@ export interface RunOptions extends Pace {
 /** Runs clients against the world while faults strike, then checks each promise. */
 export async function runChaos(world: World, options: RunOptions) {
   const { seed, faults, operations, graceMs, signal, log } = options;
-  const workloads = [world.main, world.neighbour].map((site) => new Workload(site, seed));
+  const sites = [world.main, world.neighbour];
+  const items = sites.map((site) => (site.items = new ItemWorkload(site, seed)));
+  const workloads = [...sites.map((site) => new Workload(site, seed)), ...items];
   const [main] = workloads;
   try {
     await world.recovered();
     await Promise.all(workloads.map((workload) => workload.start()));
     // Empty caches have nothing stale to give, so the first fault waits until they are warm.
-    await Promise.all([world.main, world.neighbour].map(untilWarm));
+    await Promise.all(workloads.map(({ site }) => untilWarm(site)));
     for (let round = 0; !signal?.aborted && (round === 0 || main.answered < operations); round++) {
       for (const step of planRound(seed, round, Object.keys(faults), options)) {
         if (signal?.aborted) break;
@@ -49,17 +53,21 @@ export async function runChaos(world: World, options: RunOptions) {
     await Promise.all(workloads.map((workload) => workload.stop()));
   }
 
+  await Promise.all(items.map((each) => each.settle('at the end')));
   await world.mysql.kill();
   await world.mysql.start();
-  const histories = await Promise.all([world.main, world.neighbour].map(withStoredRows));
+  const histories = await Promise.all(sites.map(withStoredRows));
+  for (const each of items) each.site.history.stored = await each.stored();
+  const all = workloads.map(({ site }) => site.history);
   return {
     violations: {
-      fresh: histories.flatMap(checkFresh),
-      durable: histories.flatMap(checkDurable),
-      once: histories.flatMap(checkOnce),
+      fresh: all.flatMap(checkFresh),
+      durable: all.flatMap(checkDurable),
+      once: all.flatMap(checkOnce),
+      settled: items.flatMap(({ unsettled }) => unsettled),
       deadlines: histories.flatMap((history) => checkDeadlines(history, graceMs)),
     },
-    summary: summarise(world.main.history),
+    summary: { ...summarise(world.main.history), items: summarise(items[0].site.history).endings },
   };
 }
 
@@ -84,7 +92,7 @@ async function perform({ strikes, lastsMs, calmMs }: Step, world: World, faults:
   await sleep(calmMs);
 }
 
-async function withStoredRows({ databaseUrl, history }: Site): Promise<History> {
+async function withStoredRows({ databaseUrl, history }: Deployment): Promise<History> {
   for (const row of await sql(databaseUrl, 'SELECT info_key, info_num FROM num_info')) {
     history.stored[String(row.info_key)] = Number(row.info_num);
   }

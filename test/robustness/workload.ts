@@ -1,27 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { eventually, keyPath, type HttpClient, type Reply } from '../support/index.js';
+import { eventually, keyPath } from '../support/index.js';
 import { isAnswer } from './checkers/deadlines.js';
-import type { Exchange, History, Value, Write } from './history.js';
+import {
+  Clients,
+  outcomeOf,
+  PATIENCE_MS,
+  type Attempt,
+  type Question,
+  type Send,
+  type Shown,
+  type Target,
+} from './clients.js';
+import type { Value } from './history.js';
 import { Random } from './random.js';
-
-export interface Target {
-  name: string;
-  http: HttpClient;
-}
-
-/** One deployment, as its clients know it. Readers and writers may go to different targets. */
-export interface Site {
-  databaseUrl: string;
-  history: History;
-  readTargets: Target[];
-  writeTargets: Target[];
-  clientsPerTarget: { readers: number; writers: number };
-}
-
-/** A client that has waited this long sends its next request, so reads also start during a stall. */
-const PATIENCE_MS = 400;
-const BACKOFF_MS = 50;
 
 const family = (prefix: string) => ({
   prefix,
@@ -32,86 +24,24 @@ const keyed = family('count:keyed:');
 const registers = family('register:');
 const counters = { prefix: 'count:', keys: [...plain.keys, ...keyed.keys] };
 
-type Attempt = Exchange & { body?: Reply['body'] };
-type Send = (http: HttpClient, headers?: Record<string, string>) => Promise<Reply>;
-type Shown = [keys: string[], value: Value][];
-type Question = [path: string, shownBy: (body) => Shown];
-
 const numberOf = (counter): Value => counter?.info_num ?? null;
 const valueOf =
   (key: string) =>
   (body): Shown => [[[key], numberOf(body)]];
 
-function outcomeOf(attempt: Attempt): Write['outcome'] {
-  if (isAnswer(attempt)) return 'acknowledged';
-  return ['not_applied', 'ECONNREFUSED'].includes(attempt.code) ? 'not_applied' : 'unknown';
-}
-
 /** Clients that read and write a few keys in every way, and record what they see. */
-export class Workload {
-  /** How many requests got an answer that the checkers will judge. */
-  answered = 0;
-  private running = true;
+export class Workload extends Clients {
   private lastAssigned = 0;
   private readonly ids = new Map<string, number>();
-  private readonly pending = new Set<Promise<void>>();
 
-  constructor(
-    readonly site: Site,
-    private readonly seed: string,
-  ) {}
-
-  async start(): Promise<void> {
-    const { readTargets, writeTargets, clientsPerTarget } = this.site;
+  protected async prepare(target: Target): Promise<void> {
     for (const key of counters.keys) {
-      this.ids.set(key, (await writeTargets[0].http.put(keyPath(key), { info_num: 0 })).body.id);
+      this.ids.set(key, (await target.http.put(keyPath(key), { info_num: 0 })).body.id);
     }
-    for (const key of registers.keys) await this.assign(writeTargets[0], key, new Random(key));
-
-    for (const target of readTargets) {
-      for (let n = 0; n < clientsPerTarget.readers; n++) {
-        void this.client(`${target.name} reader ${n}`, (random) =>
-          this.read(target, this.chooseRead(random)),
-        );
-      }
-    }
-    for (const target of writeTargets) {
-      for (let n = 0; n < clientsPerTarget.writers; n++) {
-        void this.client(`${target.name} writer ${n}`, (random) => this.write(target, random));
-      }
-    }
+    for (const key of registers.keys) await this.assign(target, key, new Random(key));
   }
 
-  async stop(): Promise<void> {
-    this.running = false;
-    await Promise.all(this.pending);
-  }
-
-  private async client(name: string, act: (random: Random) => Promise<void>): Promise<void> {
-    const random = new Random(`${this.seed} ${name}`);
-    while (this.running) {
-      await new Promise<void>((next) => {
-        const timer = setTimeout(next, PATIENCE_MS);
-        const action = act(random).finally(() => {
-          this.pending.delete(action);
-          clearTimeout(timer);
-          next();
-        });
-        this.pending.add(action);
-      });
-    }
-  }
-
-  private async read(target: Target, [path, shownBy]: Question): Promise<void> {
-    const attempt = await this.attempt('read', target, (http) => http.get(path));
-    if (!isAnswer(attempt)) return;
-    const { start, end, level } = attempt;
-    for (const [keys, value] of shownBy(attempt.body)) {
-      this.site.history.reads.push({ start, end, keys, value, path, level, target: target.name });
-    }
-  }
-
-  private chooseRead(random: Random): Question {
+  protected chooseRead(random: Random): Question {
     const { prefix, keys } = random.pick([plain, keyed, registers]);
     const key = random.pick(keys);
     const among = (wanted: string[]) => (body) =>
@@ -131,7 +61,7 @@ export class Workload {
     return [keyPath(key), valueOf(key)];
   }
 
-  private async write(target: Target, random: Random): Promise<void> {
+  protected async write(target: Target, random: Random): Promise<void> {
     const { keys } = random.pick([plain, keyed, registers]);
     const key = random.pickSkewed(keys);
     if (keys === registers.keys) await this.assign(target, key, random);
@@ -211,20 +141,5 @@ export class Workload {
     await Promise.all([persist(first), random.chance(0.2) && persist(anyTarget())]);
     if (random.chance(0.2)) await persist(anyTarget());
     return acknowledgements;
-  }
-
-  private async attempt(kind: Exchange['kind'], target: Target, send: Send): Promise<Attempt> {
-    const start = performance.now();
-    const { status, body, level } = await send(target.http).catch((error) => ({
-      status: 0,
-      body: { code: error.code ?? error.message },
-      level: undefined,
-    }));
-    const end = performance.now();
-    const exchange = { kind, target: target.name, start, end, status, code: body?.code, level };
-    this.site.history.exchanges.push(exchange);
-    if (isAnswer(exchange)) this.answered++;
-    else await sleep(BACKOFF_MS);
-    return { ...exchange, body };
   }
 }

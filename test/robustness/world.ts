@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url';
 import {
   HttpClient,
   seedCounters,
@@ -16,8 +17,9 @@ import {
   type RedisServer,
   type TcpProxy,
 } from '../support/index.js';
+import type { Site, Target } from './clients.js';
 import { History } from './history.js';
-import type { Site, Target } from './workload.js';
+import type { ItemWorkload } from './item-workload.js';
 
 /** An instance, with its own wires to the database and to Redis. */
 export interface Node extends Target {
@@ -26,8 +28,11 @@ export interface Node extends Target {
   toRedis: TcpProxy;
 }
 
-interface Deployment extends Site {
+export interface Deployment extends Site {
+  databaseUrl: string;
   nodes: Node[];
+  /** The clients of its entity, during a run. */
+  items?: ItemWorkload;
 }
 
 /** An edge of four workers before two of the main instances. The third is reached only around it. */
@@ -58,6 +63,9 @@ export interface WorldOptions {
   withEdge?: boolean;
 }
 
+export const SERVICE = fileURLToPath(
+  new URL('../../dist/test/robustness/service.js', import.meta.url),
+);
 export const EDGE = 'edge';
 /** A prefix large enough for long scans, and a counter that stays 0. */
 export const HEAVY = 'heavy:';
@@ -79,7 +87,11 @@ async function startFront(main: Deployment, redis: RedisServer): Promise<Front> 
   return { edge, upstreams, toRedis };
 }
 
-export async function startWorld({ engine, entry, withEdge }: WorldOptions = {}): Promise<World> {
+export async function startWorld({
+  engine,
+  entry = SERVICE,
+  withEdge,
+}: WorldOptions = {}): Promise<World> {
   const [mysql, spare, redis] = await Promise.all([
     startHangableMysql(engine),
     startHangableMysql(engine),

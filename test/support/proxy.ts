@@ -120,6 +120,14 @@ export class TcpProxy {
     return this.gate(pattern, (link) => link.requests);
   }
 
+  /** Holds every request that matches, until `restore`. */
+  holdEvery(pattern: RegExp): void {
+    this.traps.set(new RegExp(pattern), (link) => {
+      link.requests.hold();
+      this.holdEvery(pattern);
+    });
+  }
+
   /** Lets the next request that matches through, and holds its reply. */
   holdReply(pattern: RegExp): Gate {
     return this.gate(pattern, (link) => link.replies);

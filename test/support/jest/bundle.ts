@@ -53,6 +53,6 @@ export async function bundle(entry: string): Promise<string> {
   const launcher = join(directory, 'main.cjs');
   copyFileSync('test/support/jest/launcher.cjs', launcher);
   symlinkSync(resolve('node_modules'), join(directory, 'node_modules'));
-  await runOrThrow({ file: process.execPath, args: [launcher, '--version'] });
+  await runOrThrow({ file: process.execPath, args: [launcher] });
   return launcher;
 }

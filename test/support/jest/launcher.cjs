@@ -1,4 +1,4 @@
-// Runs the bundle.js beside it. The first run compiles all of it and keeps the bytecode.
+// Runs the bundle.js beside it. The first run only compiles all of it and keeps the bytecode.
 /* global process, __dirname */
 const { existsSync, readFileSync, writeFileSync } = process.getBuiltinModule('node:fs');
 const { setFlagsFromString } = process.getBuiltinModule('node:v8');
@@ -13,6 +13,6 @@ if (!existsSync(bytecode)) {
   // V8 takes bytecode only under the flags that it was saved with.
   setFlagsFromString('--lazy');
   writeFileSync(bytecode, script.createCachedData());
+} else {
+  new Script(source, { filename, cachedData: readFileSync(bytecode) }).runInThisContext()(require);
 }
-
-new Script(source, { filename, cachedData: readFileSync(bytecode) }).runInThisContext()(require);
