@@ -3,7 +3,7 @@ import { jest } from '@jest/globals';
 import { Test } from '@nestjs/testing';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { Column, DataSource, Entity, PrimaryGeneratedColumn, QueryFailedError } from 'typeorm';
-import { Acknowledgements, Lease, MemberTable, PendingChanges } from '#cache';
+import { Acknowledgements, Follower, Lease, MemberTable, PendingChanges } from '#cache';
 import { EntityCache, FreshCacheModule } from '../../../libs/cache/src/public.js';
 import {
   createDatabase,
@@ -97,11 +97,15 @@ const script =
     onRunner(source, async (runner) => {
       const results = [];
       for (const text of statements) {
-        const summary = ({ records, affected }) => ({ records, affected });
+        const summary = ({ records, affected = 0 }) => ({ records, affected });
         results.push(await runner.query(text, [], true).then(summary, failureOf));
       }
       // The session's status bits name the cache's own transaction.
-      return JSON.parse(JSON.stringify(results, (key, it) => (key === 'serverStatus' ? 0 : typeof it === 'function' ? it.name : it)));
+      return JSON.parse(
+        JSON.stringify(results, (key, it) =>
+          key === 'serverStatus' ? 0 : typeof it === 'function' ? it.name : it,
+        ),
+      );
     });
 
 const SET = 'UPDATE part SET stock = 7 WHERE id = 1';
@@ -112,7 +116,7 @@ const ON_ANY = {
   'BEGIN and COMMIT by hand': script('BEGIN', SET, ADD, 'COMMIT'),
   'a ROLLBACK by hand': script('BEGIN', ADD, 'ROLLBACK', SET),
   'savepoints by hand': script('BEGIN', SET, 'SAVEPOINT s', ADD, 'ROLLBACK TO s', 'COMMIT'),
-  'a failed lone write': script(DUPLICATE, 'UPDATE part SET nothing = 1', SET),
+  'a failed lone write': script(DUPLICATE, 'UPDATE part SET absent = 1', SET),
   'a failed write in a transaction': script('BEGIN', SET, DUPLICATE, 'COMMIT'),
   'a new column': script('ALTER TABLE part ADD spare INTEGER', SET, 'ALTER TABLE part DROP spare'),
   "a repository's failed write": async ({ manager }) => [
@@ -132,7 +136,12 @@ const ON_ANY = {
 };
 
 const ON_SQLITE = {
-  'last_insert_rowid() and changes()': script(ADD, 'SELECT last_insert_rowid()', SET, 'SELECT changes()'),
+  'last_insert_rowid() and changes()': script(
+    ADD,
+    'SELECT last_insert_rowid()',
+    SET,
+    'SELECT changes()',
+  ),
   'a savepoint as the transaction': script('SAVEPOINT s', SET, 'RELEASE s'),
 };
 
@@ -142,10 +151,18 @@ const ON_MYSQL = {
   'autocommit turned on as the commit': script(MANUAL, SET, AUTOMATIC),
   'BEGIN as the commit': script('BEGIN', SET, 'BEGIN', ADD, 'ROLLBACK'),
   'COMMIT AND CHAIN': script('BEGIN', SET, 'COMMIT AND CHAIN', ADD, 'ROLLBACK'),
-  'DDL as the commit': script('BEGIN', SET, 'DROP TABLE IF EXISTS nothing', 'ROLLBACK'),
+  'DDL as the commit': script('BEGIN', SET, 'DROP TABLE IF EXISTS absent', 'ROLLBACK'),
   'a failed DDL as the commit': script('BEGIN', SET, 'CREATE TABLE memo (id INT)', 'ROLLBACK'),
   'LOCK TABLES': script('LOCK TABLES part WRITE', SET, 'SELECT 1 FROM memo', ADD, 'UNLOCK TABLES'),
-  'LOCK TABLES with autocommit off': script(MANUAL, 'LOCK TABLES part WRITE', SET, 'COMMIT', ADD, 'UNLOCK TABLES', AUTOMATIC),
+  'LOCK TABLES with autocommit off': script(
+    MANUAL,
+    'LOCK TABLES part WRITE',
+    SET,
+    'COMMIT',
+    ADD,
+    'UNLOCK TABLES',
+    AUTOMATIC,
+  ),
   CALL: script('CALL restock()'),
   'CALL in a transaction': script('BEGIN', 'CALL restock()', 'COMMIT'),
   'a prepared statement': script(`PREPARE p FROM '${SET}'`, 'EXECUTE p', 'DEALLOCATE PREPARE p'),
@@ -153,11 +170,28 @@ const ON_MYSQL = {
   multipleStatements: script(`SELECT 1; ${SET}; ${ADD}`),
   'multipleStatements that fail halfway': script(`${SET}; ${DUPLICATE}; ${ADD}`),
   'multipleStatements that end a transaction': script('BEGIN', SET, 'COMMIT; BEGIN', 'ROLLBACK'),
+  'multipleStatements that begin with ROLLBACK': script('BEGIN', ADD, `ROLLBACK; ${SET}`),
   XA: script("XA START 'x'", SET, "XA END 'x'", "XA PREPARE 'x'", "XA COMMIT 'x'"),
   'XA in one phase': script("XA START 'x'", SET, "XA END 'x'", "XA COMMIT 'x' ONE PHASE"),
-  'LAST_INSERT_ID()': script(ADD, 'SELECT LAST_INSERT_ID()', 'UPDATE part SET stock = LAST_INSERT_ID(stock + 8) WHERE id = 1', 'SELECT LAST_INSERT_ID()'),
-  'user variables': script('SET @n = 4', 'UPDATE part SET stock = (@n := @n + 1) WHERE id = 1', 'SELECT @n'),
-  'a temporary table': script('BEGIN', SET, 'CREATE TEMPORARY TABLE t (id INT)', ADD, 'DROP TEMPORARY TABLE t', 'COMMIT'),
+  'LAST_INSERT_ID()': script(
+    ADD,
+    'SELECT LAST_INSERT_ID()',
+    'UPDATE part SET stock = LAST_INSERT_ID(stock + 8) WHERE id = 1',
+    'SELECT LAST_INSERT_ID()',
+  ),
+  'user variables': script(
+    'SET @n = 4',
+    'UPDATE part SET stock = (@n := @n + 1) WHERE id = 1',
+    'SELECT @n',
+  ),
+  'a temporary table': script(
+    'BEGIN',
+    SET,
+    'CREATE TEMPORARY TABLE t (id INT)',
+    ADD,
+    'DROP TEMPORARY TABLE t',
+    'COMMIT',
+  ),
   // The transaction that has changed less is the one that is rolled back.
   'a deadlock': (source) =>
     onRunner(source, (winner) =>
@@ -241,6 +275,7 @@ describe.each(stacks)("the application's own sessions on $name", (stack) => {
   ])('what follows DDL %s', (_, change) => {
     it('is fresh through a new trigger', async () => {
       await change(TRIGGER);
+      if (!env.REDIS_URL) await a.app.get(Follower).poll();
       await expectFresh(() => a.source.manager.insert(Memo, { text: '' }));
       await a.source.query('DROP TRIGGER used');
     });
@@ -250,6 +285,21 @@ describe.each(stacks)("the application's own sessions on $name", (stack) => {
       await expectFresh(() => a.source.manager.update(Part, 2, { code: 'new' }));
       await a.source.query(`DROP INDEX by_code ${isSqlite ? '' : 'ON part'}`);
     });
+  });
+
+  it('soon shows a write that went through a trigger before it was known', async () => {
+    await warm(b);
+    const poll = jest.spyOn(a.app.get(Follower), 'poll').mockResolvedValue(undefined);
+    await plain.query(TRIGGER);
+    await b.source.query('DROP TABLE IF EXISTS absent');
+    // Only the writer may be the one to make up for it.
+    const log = jest.spyOn(b.app.get(PendingChanges), 'log').mockResolvedValue({});
+    await warm(b);
+    await a.source.manager.insert(Memo, { text: '' });
+    poll.mockRestore();
+    await eventually(async () => (await cached(b))[0].stock === 2, { timeoutMs: 10_000 });
+    log.mockRestore();
+    await a.source.query('DROP TRIGGER used');
   });
 
   if (isSqlite) return;
@@ -272,7 +322,7 @@ describe.each(stacks)("the application's own sessions on $name", (stack) => {
         await runner.manager.save(Memo, { text: 'part' });
         await runner.manager.update(Memo, 1, { text: 'b' });
         await runner.manager.transaction((manager) => manager.delete(Memo, 1));
-        const sent = query.mock.calls.map((call) => call.slice(0, 2));
+        const sent = query.mock.calls.map((call) => JSON.stringify(call));
         query.mockRestore();
         return sent;
       });

@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { getRepositoryToken, TypeOrmModule } from '@nestjs/typeorm';
+import { ConsoleLogger, type OnApplicationShutdown } from '@nestjs/common';
+import { ModulesContainer } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import { Column, DataSource, Entity, PrimaryColumn, QueryFailedError } from 'typeorm';
 import { encodeTags, tableTag } from '../../../libs/cache/src/change-log/tags.js';
@@ -74,13 +76,28 @@ async function inTurn(source: DataSource, ...statements: string[]) {
   return result;
 }
 
+/** A start that is refused ends a real process. Here it would leave its connections open. */
+async function closeOpened(modules: ModulesContainer) {
+  const providers = [...modules.values()].flatMap((module) => [...module.providers.values()]);
+  for (const { instance } of providers) {
+    const close = async () =>
+      instance instanceof DataSource
+        ? instance.destroy()
+        : (instance as OnApplicationShutdown).onApplicationShutdown();
+    await close().catch(() => undefined);
+  }
+}
+
 describe.each(stacks)('hosting on $name', (stack) => {
   const isSqlite = stack.engine === 'sqlite';
   let env, a: Host, b: Host;
 
   beforeAll(async () => {
     env = await stack.create();
-    const before = await new DataSource({ ...optionsOf(env.DATABASE_URL), migrations }).initialize();
+    const before = await new DataSource({
+      ...optionsOf(env.DATABASE_URL),
+      migrations,
+    }).initialize();
     await before.runMigrations();
     await before.destroy();
     [a, b] = await hostPair(env, { imports: [wares] });
@@ -140,9 +157,18 @@ describe.each(stacks)('hosting on $name', (stack) => {
     async function withOwnSource(url: string, order: string) {
       const own = TypeOrmModule.forRoot({ ...optionsOf(url), entities: [Ware], entityPrefix: '' });
       const ours = AppModule.forRoot({ settings: new Settings(env) });
+      let modules: ModulesContainer;
+      const useFactory = (given) => (modules = given);
       const app = await Test.createTestingModule({
         imports: [...orders[order](own, ours), wares],
-      }).compile();
+        providers: [{ provide: 'modules', inject: [ModulesContainer], useFactory }],
+      })
+        .setLogger(new ConsoleLogger({ logLevels: [] }))
+        .compile()
+        .catch(async (error) => {
+          await closeOpened(modules);
+          throw error;
+        });
       defer(() => app.close());
       return app;
     }

@@ -3,8 +3,9 @@ import type { DataSource, EntityMetadata, EntitySchema } from 'typeorm';
 import { Follower, PendingChanges, type Tag } from '../change-log/index.js';
 import { Batcher, Chores, CoreOptions, digest } from '../common/index.js';
 import { atStart, Database, Sql } from '../database/index.js';
-import { readSchema, type Schema } from './schema.js';
+import { reachOf, readSchema, type Schema } from './schema.js';
 import { SCHEMA } from './tags.js';
+import { effectOn } from './write-tags.js';
 
 export type Entity = (abstract new (...args: never[]) => unknown) | EntitySchema;
 
@@ -33,6 +34,8 @@ export class Registry {
   /** How often the schema has been in doubt, and how many of those doubts a read has followed. */
   private doubts = 1;
   private followed = 0;
+  /** Whether a write may have passed unnoted, by a trigger or cascade that was not yet known. */
+  private mayHaveMissed = false;
   private readonly reads = new Batcher<never, undefined>(() => this.read());
 
   constructor(
@@ -71,7 +74,7 @@ export class Registry {
       // A start often follows a migration, of which running instances know nothing.
       await atStart(() => this.pending.log(new Set([SCHEMA])));
       await atStart(() => this.follower.poll());
-      this.chores.every(this.database.leaseMs / 4, 'pending changes', () => this.pending.sweep());
+      this.chores.every(this.database.leaseMs / 4, 'pending changes', () => this.sweep());
     }
     await atStart(() => this.refresh());
   }
@@ -91,6 +94,16 @@ export class Registry {
     return this.tables.get(entity);
   }
 
+  /** Logs what no writer has: the changes of one that died, or that went by an old schema. */
+  private async sweep(): Promise<void> {
+    await this.pending.sweep();
+    await this.refresh();
+    if (!this.mayHaveMissed) return;
+    const { schema } = this;
+    await this.pending.log(new Set(effectOn(schema.tracked).tags));
+    this.mayHaveMissed = this.schema !== schema;
+  }
+
   private async read(): Promise<undefined> {
     if (this.isCurrent) return;
     const { doubts } = this;
@@ -106,7 +119,9 @@ export class Registry {
         `This user cannot see the triggers of ${hidden.slice(0, 3).join(', ')} and the like, so each write there invalidates all entities. Run GRANT TRIGGER ON \`${schema.database}\`.* TO this user`,
       );
     }
-    this.schema = schema.track(this.writerTags);
+    schema.track(this.writerTags);
+    if (this.release) this.mayHaveMissed ||= reachesFurther(schema, this.schema);
+    this.schema = schema;
     const found = JSON.stringify([schema.digest, migrations, this.entityShapes]);
     this.shape = digest((this.release ??= found) + found);
     this.followed = doubts;
@@ -120,6 +135,20 @@ export class Registry {
       this.names.set(type.prototype as object, label);
     }
   }
+}
+
+/** Whether a table that is not tracked has gained a trigger or cascade that leads to one that is. */
+function reachesFurther(schema: Schema, before: Schema): boolean {
+  const leadsOf = ({ tables }: Schema) =>
+    [...tables.values()]
+      .filter(({ isTracked }) => !isTracked)
+      .flatMap((table) =>
+        [table.children, table.triggered].flatMap((next, kind) =>
+          reachOf(next).some(({ isTracked }) => isTracked) ? `${kind} ${table.name}` : [],
+        ),
+      );
+  const known = new Set(leadsOf(before));
+  return leadsOf(schema).some((lead) => !known.has(lead));
 }
 
 /** An entity's links to others are rows of tables that have no entity of their own. */
