@@ -287,22 +287,25 @@ describe.each(stacks)("the application's own sessions on $name", (stack) => {
     });
   });
 
-  it('soon shows a write that went through a trigger before it was known', async () => {
-    await warm(b);
-    const poll = jest.spyOn(a.app.get(Follower), 'poll').mockResolvedValue(undefined);
-    await plain.query(TRIGGER);
-    await b.source.query('DROP TABLE IF EXISTS absent');
-    // Only the writer may be the one to make up for it.
-    const log = jest.spyOn(b.app.get(PendingChanges), 'log').mockResolvedValue({});
-    await warm(b);
-    await a.source.manager.insert(Memo, { text: '' });
-    poll.mockRestore();
-    await eventually(async () => (await cached(b))[0].stock === 2, { timeoutMs: 10_000 });
-    log.mockRestore();
-    await a.source.query('DROP TRIGGER used');
-  });
+  if (isSqlite) {
+    // Without Redis, no write waits for the other instances.
+    it('soon shows a write that went through a trigger before it was known', async () => {
+      await warm(b);
+      const poll = jest.spyOn(a.app.get(Follower), 'poll').mockResolvedValue(undefined);
+      await plain.query(TRIGGER);
+      await b.source.query('DROP TABLE IF EXISTS absent');
+      // Only the writer may be the one to make up for it.
+      const log = jest.spyOn(b.app.get(PendingChanges), 'log').mockResolvedValue({});
+      await warm(b);
+      await a.source.manager.insert(Memo, { text: '' });
+      poll.mockRestore();
+      await eventually(async () => (await cached(b))[0].stock === 2, { timeoutMs: 10_000 });
+      log.mockRestore();
+      await a.source.query('DROP TRIGGER used');
+    });
 
-  if (isSqlite) return;
+    return;
+  }
 
   it('is fresh by an index that was made during its transaction', async () => {
     await plain.query('CREATE TABLE other (id INTEGER)');

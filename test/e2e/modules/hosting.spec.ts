@@ -5,11 +5,16 @@ import { ModulesContainer } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import { Column, DataSource, Entity, PrimaryColumn, QueryFailedError } from 'typeorm';
 import { encodeTags, tableTag } from '../../../libs/cache/src/change-log/tags.js';
-import { AppModule, EntitiesModule, EntityCache, Settings } from '../../../src/index.js';
+import {
+  AppModule,
+  EntitiesModule,
+  EntityCache,
+  NumInfoAdapter,
+  Settings,
+} from '../../../src/index.js';
 import {
   connectAny,
   createDatabase,
-  defer,
   eventually,
   scratchDirectory,
   sql,
@@ -152,6 +157,12 @@ describe.each(stacks)('hosting on $name', (stack) => {
       await expect(write).rejects.toBeInstanceOf(QueryFailedError);
     });
 
+    let onEnd;
+    afterEach(async () => {
+      await onEnd?.();
+      onEnd = undefined;
+    });
+
     const orders = { before: (own, ours) => [own, ours], after: (own, ours) => [ours, own] };
 
     async function withOwnSource(url: string, order: string) {
@@ -159,7 +170,7 @@ describe.each(stacks)('hosting on $name', (stack) => {
       const ours = AppModule.forRoot({ settings: new Settings(env) });
       let modules: ModulesContainer;
       const useFactory = (given) => (modules = given);
-      const app = await Test.createTestingModule({
+      const module = await Test.createTestingModule({
         imports: [...orders[order](own, ours), wares],
         providers: [{ provide: 'modules', inject: [ModulesContainer], useFactory }],
       })
@@ -169,12 +180,12 @@ describe.each(stacks)('hosting on $name', (stack) => {
           await closeOpened(modules);
           throw error;
         });
-      defer(() => app.close());
-      return app;
+      return module.createNestApplication(new NumInfoAdapter()).init();
     }
 
     it.each(Object.keys(orders))("uses the host's DataSource, imported %s ours", async (order) => {
       const app = await withOwnSource(env.DATABASE_URL, order);
+      onEnd = () => app.close();
       const repository = app.get(getRepositoryToken(Ware));
       const own = { source: app.get(DataSource), cache: app.get(EntityCache) };
       expect(own.source.options.entityPrefix).toBe('');
