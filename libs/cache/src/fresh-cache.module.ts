@@ -11,7 +11,13 @@ import { CoreOptions } from './common/index.js';
 import { CORE_PROVIDERS } from './core.js';
 import { Database } from './database/index.js';
 import { EntityCache, Tracker, type Loader } from './entities/index.js';
-import { coreOptionsOf, entitiesOf, prepareTables, type FreshCacheOptions } from './host.js';
+import {
+  coreOptionsOf,
+  entitiesOf,
+  prepareTables,
+  usable,
+  type FreshCacheOptions,
+} from './host.js';
 import { redisStore, SHARED_CACHE } from './levels/index.js';
 import { RedisService } from './redis/index.js';
 import { CachedRoutes, ROUTES } from './routes/index.js';
@@ -49,8 +55,12 @@ export class FreshCacheModule {
       imports: [DiscoveryModule, ...imports],
       providers: [
         { provide: OPTIONS, ...factory },
-        // As @nestjs/typeorm names it.
-        { provide: SOURCE, useExisting: isNamed ? `${dataSource}DataSource` : DataSource },
+        {
+          provide: SOURCE,
+          // As @nestjs/typeorm names it.
+          inject: [{ token: isNamed ? `${dataSource}DataSource` : DataSource, optional: true }],
+          useFactory: (source?: DataSource) => usable(source, dataSource),
+        },
         { provide: CoreOptions, inject: [SOURCE, OPTIONS], useFactory: coreOptionsOf },
         {
           provide: Database,

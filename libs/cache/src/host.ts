@@ -22,11 +22,26 @@ const CONNECTING =
   password2 password3 passwordSha1 authPlugins insecureAuth enableCleartextPlugin
   allowPublicKeyRetrieval`.split(/\s+/);
 
+export function usable(source: DataSource | undefined, name = 'default'): DataSource {
+  if (!source) {
+    throw refusal(
+      `there is no DataSource named ${name}. Import TypeOrmModule.forRoot, or provide one from a global module`,
+    );
+  }
+  if (!source.isInitialized) throw refusal('the DataSource must be initialized before it');
+  return source;
+}
+
 export function coreOptionsOf(source: DataSource, options: FreshCacheOptions): CoreOptions {
   const { ttl = 300_000, memoryMb = 96 } = options;
   for (const [name, value] of Object.entries({ ttl, memoryMb })) {
     if (!(value >= 1 && value < Infinity)) throw refusal(`${name} must be a number from 1`);
   }
+  options.entities?.forEach((entity: Entity | undefined, index) => {
+    if (!entity) throw refusal(`entities[${index}] is undefined, as after a circular import`);
+    if (source.hasMetadata(entity)) return;
+    throw refusal(`${nameOfEntity(entity)} is not an entity of the DataSource`);
+  });
   return {
     ...databaseOf(source),
     redis: redisOf(options.redisUrl?.trim()),
@@ -39,8 +54,6 @@ export function coreOptionsOf(source: DataSource, options: FreshCacheOptions): C
 }
 
 export function entitiesOf(source: DataSource, { entities }: FreshCacheOptions): Entity[] {
-  const stranger = entities?.find((entity) => !source.hasMetadata(entity));
-  if (stranger) throw refusal(`${nameOfEntity(stranger)} is not an entity of the DataSource`);
   return entities ?? source.entityMetadatas.map(({ target }) => target as Entity);
 }
 
@@ -70,7 +83,6 @@ function redisOf(url?: string) {
 
 function databaseOf(source: DataSource): Pick<CoreOptions, 'database' | 'openSqlite'> {
   const { type } = source.options;
-  if (!source.isInitialized) throw refusal('the DataSource must be initialized before it');
   if (type === 'mysql' || type === 'mariadb') {
     const given = Object.entries(mysqlOptionsOf(source));
     const connecting = given.filter(

@@ -43,6 +43,7 @@ export function prefixOf({ entities = [], tags = [], ttl, version }: CacheOption
 /** The cache, for services. */
 @Injectable()
 export class EntityCache {
+  /** @internal */
   constructor(
     private readonly options: CoreOptions,
     private readonly cache: CacheService,

@@ -1,3 +1,4 @@
+import { Decimal } from 'decimal.js';
 import fc from 'fast-check';
 import { pack, unpack } from './packing.js';
 
@@ -36,6 +37,12 @@ describe('packing', () => {
   it('keeps a field named __proto__ as a field', () => {
     const made = copy(JSON.parse('{"__proto__":{"admin":true}}'));
     expect([made['admin'], Object.keys(made)]).toEqual([undefined, ['__proto__']]);
+  });
+
+  it('gives a Decimal that still calculates, at its own precision', () => {
+    const Rough = Decimal.clone({ precision: 2 });
+    const copies = copy([new Decimal(1), new Rough(1)]) as Decimal[];
+    expect(copies.map((one) => one.div(3).sd())).toEqual([20, 2]);
   });
 
   it.each([() => 1, Symbol(), /a/, new Error(), new WeakMap()])('refuses %p', (value) => {

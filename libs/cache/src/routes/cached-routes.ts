@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { Injectable, type OnModuleInit, type Type } from '@nestjs/common';
 import { DiscoveryService, MetadataScanner } from '@nestjs/core';
 import { isObservable, lastValueFrom } from 'rxjs';
@@ -123,7 +124,12 @@ export class CachedRoutes implements Routes, OnModuleInit {
   }
 }
 
-const exactly = (_: string, value: unknown) => (typeof value === 'bigint' ? `${value}n` : value);
+/** JSON has no bigint, and writes every set and map as `{}`. */
+function exactly(_: string, value: unknown): unknown {
+  if (typeof value === 'bigint') return `${value}n`;
+  return types.isSet(value) || types.isMap(value) ? [...value] : value;
+}
+
 const isPlain = (value: unknown) => typeof value === 'string' || typeof value === 'number';
 
 /** With the arguments, which a pipe or a parameter decorator may have looked up. */
@@ -133,7 +139,8 @@ function keyOf({ options }: CachedRoute, call: Call): string {
   if (audience === '' || !(isPlain(audience) || typeof audience === 'bigint')) {
     throw new TypeError('"per" must give a number, or a string that is not empty');
   }
-  const args = call.args.filter((arg) => arg !== request && arg !== request.raw);
+  const isRequest = (arg: unknown) => arg === request || arg === (request.raw ?? request);
+  const args = call.args.map((arg) => (isRequest(arg) ? 0 : arg));
   const parts = [request.hostname, request.originalUrl, audience, ...args];
   return parts.every(isPlain) ? JSON.stringify(parts) : JSON.stringify(parts, exactly);
 }
