@@ -6,9 +6,17 @@ export interface Catalogue {
   tables: { owner: string; isSound: number }[];
   /**
    * `type` is `integer`, `uuid`, the collation of a string, or empty for all else. `isFilled`: it
-   * gets a value if an insert gives none. `isDerived`: the database may set it whatever is given.
+   * gets a value if an insert gives none. `isDerived`: any write to its row may set it.
+   * `isCounter`: it is an automatic id, which may not be what the insert gives.
    */
-  columns: { owner: string; name: string; type: string; isFilled: number; isDerived: number }[];
+  columns: {
+    owner: string;
+    name: string;
+    type: string;
+    isFilled: number;
+    isDerived: number;
+    isCounter: number;
+  }[];
   /** One row for each column of an index, in order. An expression has no name. */
   indexes: { owner: string; label: string; name: string | null; isUnique: number }[];
   foreignKeys: {
@@ -37,8 +45,10 @@ export const CATALOGUES: Record<'mysql' | 'sqlite', Record<keyof Catalogue, Sql>
       CASE WHEN data_type IN ('tinyint', 'smallint', 'mediumint', 'int', 'bigint') THEN 'integer'
         WHEN data_type IN ('char', 'varchar') THEN collation_name
         WHEN data_type = 'uuid' THEN 'uuid' ELSE '' END AS type,
-      is_nullable = 'NO' OR COALESCE(column_default, 'NULL') <> 'NULL' AS isFilled,
-      LOWER(extra) REGEXP 'auto_increment|on update|(virtual|stored) generated' AS isDerived
+      is_nullable = 'NO' OR (column_default IS NOT NULL /*M! AND column_default <> 'NULL' */)
+        AS isFilled,
+      LOWER(extra) REGEXP 'on update|(virtual|stored) generated' AS isDerived,
+      LOWER(extra) REGEXP 'auto_increment' AS isCounter
       FROM information_schema.columns WHERE table_schema = DATABASE()`,
     indexes: sql`SELECT table_name AS owner, index_name AS label, column_name AS name,
       non_unique = 0 AS isUnique
@@ -66,7 +76,9 @@ export const CATALOGUES: Record<'mysql' | 'sqlite', Record<keyof Catalogue, Sql>
         WHEN (c.type LIKE '%char%' OR c.type LIKE '%text%') AND t.sql NOT LIKE '%collate%'
         THEN 'sqlite_bin' ELSE '' END AS type,
       c."notnull" OR COALESCE(UPPER(c.dflt_value), 'NULL') NOT IN ('NULL', '(NULL)') AS isFilled,
-      c.hidden > 0 OR (c.pk = 1 AND c.type LIKE 'integer') AS isDerived
+      c.hidden > 0 AS isDerived,
+      c.pk = 1 AND c.type LIKE 'integer'
+        AND (SELECT MAX(pk) FROM pragma_table_info(t.name)) = 1 AS isCounter
       FROM ${STORED} t, pragma_table_xinfo(t.name) c`,
     indexes: sql`SELECT t.name AS owner, 'PRIMARY' AS label, c.name, 1 AS isUnique, c.pk AS place
       FROM ${STORED} t, pragma_table_info(t.name) c WHERE c.pk > 0

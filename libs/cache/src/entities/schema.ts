@@ -14,6 +14,7 @@ export interface Column {
   type: string;
   isFilled: boolean;
   isDerived: boolean;
+  isCounter: boolean;
   /** It leads an index or is a foreign key, so rows are likely to be looked up by it. */
   isIndexed?: boolean;
   /** A change to it cascades. */
@@ -67,7 +68,9 @@ export class Schema {
     );
     this.functions = catalogue.functions.map(({ name }) => name.toLowerCase());
     for (const { owner, isSound } of catalogue.tables) {
-      this.tables.set(owner.toLowerCase(), new Table(owner.toLowerCase(), !!isSound));
+      const name = owner.toLowerCase();
+      // MySQL can have two tables whose names differ only in case.
+      this.tables.set(name, new Table(name, !!isSound && !this.tables.has(name)));
     }
     this.addColumns(catalogue);
     this.addReach(catalogue);
@@ -114,12 +117,13 @@ export class Schema {
   private addColumns({ columns, indexes, foreignKeys }: Catalogue): void {
     const columnOf = (owner: string, name: string | null) =>
       this.find(owner)?.columns.get(String(name).toLowerCase());
-    for (const { owner, name, type, isFilled, isDerived } of columns) {
+    for (const { owner, name, type, isFilled, isDerived, isCounter } of columns) {
       const column = {
         name: name.toLowerCase(),
         type,
         isFilled: !!isFilled,
         isDerived: !!isDerived,
+        isCounter: !!isCounter,
       };
       this.find(owner)?.columns.set(column.name, column);
     }

@@ -13,8 +13,11 @@ export const bulkTag = (table: Table) => bulkTagOf(anyTag(table));
 /** An insert or a delete. */
 export const membersTag = ({ name }: Table) => tag(`members:${name}`);
 
-/** An update of this column, in any row. */
-export const columnTag = ({ name }: Table, column: Column) => tag(`column:${name}.${column.name}`);
+/** An update of one of these columns, in any row. Other names are left out. */
+export const columnTags = (table: Table, names: string[]) =>
+  [...new Set(names)]
+    .filter((name) => table.columns.has(name))
+    .map((name) => tag(`column:${table.name}.${name}`));
 
 /** Some row has been given this value in an indexed column; or else one that has no spelling. */
 export const valueTag = ({ name }: Table, column: Column, spelling = '?') =>

@@ -53,13 +53,7 @@ export function effectOfWrite(schema: Schema, statement: Statement): Effect {
 
 /** With those that the database may set by itself. */
 const columnsSet = (table: Table, values: Values) =>
-  [...table.columns.values()].filter(
-    (column) => values.has(column.name) || (column.isDerived && !isCounter(table, column)),
-  );
-
-/** An automatic id, which only an insert sets. */
-const isCounter = (table: Table, column: Column) =>
-  column.type === 'integer' && table.primaryKey.includes(column);
+  [...table.columns.values()].filter((column) => values.has(column.name) || column.isDerived);
 
 function cascades(table: Table, write: Write): boolean {
   if (write.verb !== 'update') return write.verb === 'delete';
@@ -86,15 +80,16 @@ function rowTagsOf(table: Table, write: Write): Tag[] | undefined {
   if (write.verb === 'delete') return [...rows, tags.membersTag(table)];
   if (setsKey(table, write.values)) return undefined;
   const columns = columnsSet(table, write.values);
-  const columnTags = columns.map((column) => tags.columnTag(table, column));
-  return [...rows, ...columnTags, ...valueTagsOf(table, columns, write.values)];
+  const names = columns.map(({ name }) => name);
+  return [...rows, ...tags.columnTags(table, names), ...valueTagsOf(table, columns, write.values)];
 }
 
 function valueTagsOf(table: Table, columns: Column[], values: Values): Tag[] {
   return columns.flatMap((column) => {
+    if (!column.isIndexed) return [];
+    if (column.isDerived || column.isCounter) return tags.valueTag(table, column);
     const value = values.get(column.name) ?? null;
-    if (!column.isIndexed || (value === null && !column.isFilled && !column.isDerived)) return [];
-    const spelling = column.isDerived ? undefined : tags.spellingOf(column, value);
-    return tags.valueTag(table, column, spelling);
+    if (value === null && !column.isFilled) return [];
+    return tags.valueTag(table, column, tags.spellingOf(column, value));
   });
 }

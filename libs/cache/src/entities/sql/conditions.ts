@@ -10,6 +10,7 @@ export interface ColumnRef {
 export type Match = { column: ColumnRef; value: unknown }[];
 
 export const MAX_ROWS = 500;
+const MAX_KEY_COLUMNS = 16;
 
 /** Unless the tokens are one column and no more, undefined. */
 export function columnOf(tokens: Token[]): ColumnRef | undefined {
@@ -41,14 +42,16 @@ export function conjunctsOf(condition: Token[]): Token[][] {
 
 /** Every row that passes the condition satisfies one of these. An empty one says nothing. */
 export function matchesOf(condition: Token[]): Match[] {
-  return conjunctsOf(condition).reduce<Match[]>(
-    (sofar, conjunct) => {
-      const options = optionsOf(conjunct);
-      if (sofar.length * options.length > MAX_ROWS) return sofar;
-      return sofar.flatMap((match) => options.map((option) => [...match, ...option]));
-    },
-    [[]],
-  );
+  // A part that is left out only widens the matches.
+  const parts = conjunctsOf(condition)
+    .map(optionsOf)
+    .filter((options) => options.every((option) => option.length > 0));
+  let matches: Match[] = [[]];
+  for (const options of parts.slice(0, MAX_KEY_COLUMNS)) {
+    if (matches.length * options.length > MAX_ROWS) continue;
+    matches = matches.flatMap((match) => options.map((option) => [...match, ...option]));
+  }
+  return matches;
 }
 
 function optionsOf(conjunct: Token[]): Match[] {

@@ -1,5 +1,14 @@
 import { columnOf, columnsIn, conjunctsOf, type ColumnRef } from './conditions.js';
-import { clausesOf, flatten, inside, is, nameOf, split, type Token } from './tokens.js';
+import {
+  clausesOf,
+  flatten,
+  inside,
+  is,
+  nameOf,
+  readsWholeTable,
+  split,
+  type Token,
+} from './tokens.js';
 
 export interface Source {
   table: string;
@@ -15,14 +24,13 @@ export interface Select {
   /** By their names in the result. Absent for `*`. */
   outputs?: Map<string, ColumnRef>;
   order: ColumnRef[];
-  isDistinct: boolean;
   hasLimit: boolean;
   hasOffset: boolean;
 }
 
 const CLAUSES = ['select', 'from', 'where', 'order', 'limit', 'offset'] as const;
-const OTHER_FORMS = `group having window union except intersect over right full cross natural using
-  straight_join match`.split(/\s+/);
+const OTHER_FORMS = `select group having window union except intersect over right full cross natural
+  using straight_join match fetch`.split(/\s+/);
 
 /** Undefined for a statement of any other form. */
 export function parseSelect(tokens: Token[]): Select | undefined {
@@ -30,33 +38,52 @@ export function parseSelect(tokens: Token[]): Select | undefined {
   if (!select || !from) return undefined;
   const derived = inside(from[0]);
   const rest = flatten(tokens.slice(1).filter((token) => !derived || token !== from[0]));
-  if (rest.some((token) => is(token, 'select', ...OTHER_FORMS))) return undefined;
+  if (rest.some((token) => is(token, ...OTHER_FORMS)) || readsWholeTable(rest)) return undefined;
+  // OFFSET may also be the name of a column.
+  if (offset && (offset.length > 1 || !isValue(offset[0]))) return undefined;
 
   const isDistinct = is(select[0], 'distinct');
   const list = select.slice(Number(isDistinct));
   const isAll = list.length === 1 && is(list[0], '*');
   const outputs = isAll ? undefined : outputsOf(list);
-  // A number there is a position in the list.
-  if ((!isAll && !outputs) || flatten(order ?? []).some(isValue)) return undefined;
+  const sorted = order ? orderOf(order, outputs) : [];
+  if ((!isAll && !outputs) || !sorted) return undefined;
   const form = {
     outputs,
-    order: columnsIn(order?.filter((token) => !is(token, 'by', 'asc', 'desc')) ?? []),
-    isDistinct,
+    order: sorted,
     hasLimit: (limit ?? offset) !== undefined,
     hasOffset: (offset ?? limit?.find((token) => is(token, ','))) !== undefined,
   };
-  if (derived) return from.length === 2 && !where ? around(parseSelect(derived), form) : undefined;
+  if (derived) {
+    const isPaging = isDistinct && from.length === 2 && !where;
+    return isPaging ? around(parseSelect(derived), form) : undefined;
+  }
   const sources = sourcesOf(from, where ?? []);
   if (!sources || (isAll && sources.length > 1)) return undefined;
-
-  // ORDER BY may name an output, and so may SQLite's conditions.
-  const conditions = sources.flatMap(({ condition }) => columnsIn(condition));
-  const meant = (ref: ColumnRef) => (ref.owner ? undefined : outputs?.get(ref.name));
-  if (conditions.some((ref) => (meant(ref) ?? ref).name !== ref.name)) return undefined;
-  return { ...form, sources, order: form.order.map((ref) => meant(ref) ?? ref) };
+  if (sources.some(({ condition }) => mayNameOutput(condition, outputs))) return undefined;
+  return { ...form, sources };
 }
 
-const isValue = (token: Token) => token.type === 'value';
+const isValue = (token?: Token) => token?.type === 'value';
+
+const outputNamed = ({ owner, name }: ColumnRef, outputs: Select['outputs']) =>
+  owner === undefined ? outputs?.get(name) : undefined;
+
+/** In an expression, engines differ on whether a name is that of an output or of a column. */
+const mayNameOutput = (expression: Token[], outputs: Select['outputs']) =>
+  columnsIn(expression).some((ref) => (outputNamed(ref, outputs) ?? ref).name !== ref.name);
+
+function orderOf(order: Token[], outputs: Select['outputs']): ColumnRef[] | undefined {
+  // A number there is a position in the list.
+  if (flatten(order).some(isValue)) return undefined;
+  const terms = split(order.slice(1), ',').map((tokens) => {
+    const term = tokens.filter((token) => !is(token, 'asc', 'desc'));
+    const column = columnOf(term);
+    if (column) return [outputNamed(column, outputs) ?? column];
+    return mayNameOutput(term, outputs) ? undefined : columnsIn(term);
+  });
+  return terms.every((term) => term !== undefined) ? terms.flat() : undefined;
+}
 
 function outputsOf(list: Token[]): Select['outputs'] {
   const outputs = new Map<string, ColumnRef>();
@@ -84,16 +111,18 @@ function sourcesOf(from: Token[], where: Token[]): Select['sources'] | undefined
     sources.push({ table: table.text, alias: String(alias?.text), condition, isInner });
     isInner = !is(part[end], 'left');
   }
-  return sources as Select['sources'];
+  // MySQL tells aliases apart by their case.
+  const isClear = new Set(sources.map(({ alias }) => alias)).size === sources.length;
+  return isClear ? (sources as Select['sources']) : undefined;
 }
 
 /** TypeORM pages a join by selecting the distinct ids from it. */
 function around(inner: Select | undefined, outer: Omit<Select, 'sources'>): Select | undefined {
-  if (!inner?.outputs || !outer.outputs || !outer.isDistinct || inner.hasLimit) return undefined;
+  if (!inner?.outputs || !outer.outputs || inner.hasLimit) return undefined;
   const resolved = (refs: ColumnRef[]) =>
     refs.flatMap(({ name }) => inner.outputs?.get(name) ?? []);
   const columns = resolved([...outer.outputs.values()]);
-  const order = resolved(outer.order.map((ref) => outer.outputs?.get(ref.name) ?? ref));
+  const order = resolved(outer.order);
   if (columns.length + order.length < outer.outputs.size + outer.order.length) return undefined;
 
   // Left joins that nothing looks at only repeat rows, which DISTINCT undoes.

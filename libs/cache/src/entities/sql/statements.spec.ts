@@ -27,6 +27,14 @@ describe('statements', () => {
     fc.assert(property, { seed: 3, numRuns: 30 });
   });
 
+  it.each([
+    ['DROP TEMPORARY TABLE t', 'control'],
+    ['TRUNCATE templates', 'schema'],
+    ['CREATE TEMP TABLE t (a INT); DELETE FROM u', 'unknown'],
+  ])('takes %s for %s', (text, kind) => {
+    expect(kindOf({ text }).kind).toBe(kind);
+  });
+
   it('finds a table however it is quoted, and not inside a longer name', () => {
     const tables = ['book', 'order-item', 'bücher', 'shelf'];
     const statement = 'UPDATE shop.`Book`,"order-item",[BÜCHER] SET shelf_id = 1';

@@ -4,7 +4,7 @@ export interface Statement {
   parameters?: unknown;
 }
 
-/** Words and names are in lower case. A word may be a keyword, and a name was in quotes. */
+/** Words and names are in lower case. A word may be a keyword. A name was quoted, or qualified. */
 export type Token =
   | { type: 'word' | 'name' | 'symbol'; text: string }
   | { type: 'value'; value: unknown; text?: undefined }
@@ -14,7 +14,7 @@ const MAX_DEPTH = 100;
 
 // It matches nothing that servers or their modes read in different ways, such as a backslash.
 const TOKEN =
-  /\s+|--[ \t][^\n]*|\/\*(?!M?!)[^]*?\*\/|([\p{L}\p{N}_$]+)|`([^`]*)`(?!`)|"([^"\\]*)"(?!")|'((?:[^'\\]|'')*)'|(\|\||(?!--|\/\*|\?\?)[-+*/%<>=!&|^~,.;:@?()])/uy;
+  /\s+|--[ \t][^\n]*|\/\*(?!M?!)[^]*?\*\/|([\p{L}\p{N}_$]+)|`([^`]*)`(?!`)|"([^"\\]*)"(?!")|'([^'\\]*(?:''[^'\\]*)*)'|(\|\||(?!--|\/\*|\?\?)[-+*/%<>=!&|^~,.;:@?()])/uy;
 
 const COMMA: Token = { type: 'symbol', text: ',' };
 
@@ -32,9 +32,11 @@ export function tokenize({ text, parameters }: Statement): Token[] | undefined {
     const [all, word, ticked, quoted = ticked, literal, symbol] = TOKEN.exec(text) ?? [];
     // Some drivers fill in a ? inside quotes and comments too.
     if (all === undefined || (values.length > 0 && !symbol && all.includes('?'))) return undefined;
-    if (word && /^\d+$/.test(word)) tokens.push({ type: 'value', value: BigInt(word) });
-    else if (word) tokens.push({ type: 'word', text: word.toLowerCase() });
-    else if (quoted !== undefined) tokens.push({ type: 'name', text: quoted.toLowerCase() });
+    if (word) {
+      const token = wordOf(word, tokens);
+      if (!token) return undefined;
+      tokens.push(token);
+    } else if (quoted !== undefined) tokens.push({ type: 'name', text: quoted.toLowerCase() });
     else if (literal !== undefined) tokens.push({ type: 'value', value: literal });
     else if (symbol === '?') {
       // mysql2 writes an array as a list, and an object as SQL.
@@ -59,6 +61,15 @@ export function tokenize({ text, parameters }: Statement): Token[] | undefined {
   return outer.length === 0 && used === values.length ? tokens : undefined;
 }
 
+function wordOf(word: string, before: Token[]): Token | undefined {
+  const text = word.toLowerCase();
+  if (/^\d{1,65}$/.test(text)) return { type: 'value', value: BigInt(text) };
+  // MySQL reads 1.0FROM as a number and a keyword.
+  if (/^\d/.test(text) && !/^(0x[\da-f]+|\d+e\d*)$/.test(text)) return undefined;
+  const isQualified = is(before.at(-1), '.') && nameOf(before.at(-2)) !== undefined;
+  return { type: isQualified ? 'name' : 'word', text };
+}
+
 /** Whether the token is one of these keywords or symbols. */
 export const is = (token: Token | undefined, ...texts: string[]) =>
   token?.text !== undefined && token.type !== 'name' && texts.includes(token.text);
@@ -67,6 +78,10 @@ export const nameOf = (token?: Token) =>
   token?.type === 'word' || token?.type === 'name' ? token.text : undefined;
 
 export const inside = (token?: Token) => (token?.type === 'group' ? token.tokens : undefined);
+
+/** SQLite's `x IN t` reads a table without a FROM, and so does MySQL's `TABLE t`. */
+export const readsWholeTable = (flat: Token[]) =>
+  flat.some((token, at) => is(token, 'table') || (is(token, 'in') && !inside(flat[at + 1])));
 
 /** Groups are followed by what they hold. */
 export function flatten(tokens: Token[], all: Token[] = []): Token[] {

@@ -24,6 +24,8 @@ export function parseWrite(tokens: Token[]): Write | undefined {
   const [target, more] = clauses?.update ?? clauses?.from ?? [];
   const table = nameOf(target);
   if (!clauses || table === undefined || more || clauses.delete?.length) return undefined;
+  // On MySQL, RETURNING may be the name of a column.
+  if (clauses.returning && !split(clauses.returning, ',').every(isOutput)) return undefined;
   const matches = matchesOf(clauses.where ?? []);
   if (clauses.delete) return { verb: 'delete', table, matches };
 
@@ -36,6 +38,9 @@ export function parseWrite(tokens: Token[]): Write | undefined {
   }
   return { verb: 'update', table, values, matches };
 }
+
+const isOutput = (item: Token[]) =>
+  columnOf(item) !== undefined || (item.length === 1 && is(item[0], '*'));
 
 function parseInsert(tokens: Token[]): Write | undefined {
   const {
