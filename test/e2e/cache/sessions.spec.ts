@@ -287,32 +287,34 @@ describe.each(stacks)("the application's own sessions on $name", (stack) => {
     });
   });
 
-  if (isSqlite) {
-    // Without Redis, no write waits for the other instances.
-    it('soon shows a write that went through a trigger before it was known', async () => {
-      await warm(b);
-      const poll = jest.spyOn(a.app.get(Follower), 'poll').mockResolvedValue(undefined);
-      await plain.query(TRIGGER);
-      await b.source.query('DROP TABLE IF EXISTS absent');
-      // Only the writer may be the one to make up for it.
-      const log = jest.spyOn(b.app.get(PendingChanges), 'log').mockResolvedValue({});
-      await warm(b);
-      await a.source.manager.insert(Memo, { text: '' });
-      poll.mockRestore();
+  if (isSqlite) return;
+
+  it('soon shows a write that went through a trigger before its instance knew of it', async () => {
+    // No DDL waits for an instance without Redis.
+    const c = await start({ DATABASE_URL: env.DATABASE_URL });
+    const poll = jest.spyOn(c.app.get(Follower), 'poll').mockResolvedValue(undefined);
+    await b.source.query(TRIGGER);
+    // The others could make up for it only by luck.
+    const logs = [a, b].map(({ app }) =>
+      jest.spyOn(app.get(PendingChanges), 'log').mockResolvedValue({}),
+    );
+    await warm(b);
+    await c.source.manager.insert(Memo, { text: '' });
+    poll.mockRestore();
+    try {
       await eventually(async () => (await cached(b))[0].stock === 2, { timeoutMs: 10_000 });
-      log.mockRestore();
+    } finally {
+      for (const log of logs) log.mockRestore();
+      await c.close();
       await a.source.query('DROP TRIGGER used');
-    });
+    }
+  });
 
-    return;
-  }
-
-  it('is fresh by an index that was made during its transaction', async () => {
-    await plain.query('CREATE TABLE other (id INTEGER)');
+  it('is fresh if the schema changed during its transaction', async () => {
     await onRunner(a.source, async (runner) => {
       await runner.startTransaction();
       await runner.query(SET);
-      await b.source.query('CREATE INDEX by_id ON other (id)');
+      await b.source.query('CREATE TABLE other (id INTEGER)');
       await expectFresh(() => runner.commitTransaction());
     });
   });
