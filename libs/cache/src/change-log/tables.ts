@@ -22,7 +22,8 @@ function tablesFor(runner: QueryRunner): Record<string, string[]> {
 export async function createChangeTables(runner: QueryRunner): Promise<void> {
   const [ending, insert] = byEngine(runner, {
     mysql: ['ENGINE = InnoDB CHARSET ascii', 'INSERT IGNORE'],
-    sqlite: ['', 'INSERT OR IGNORE'],
+    // So that our inserts leave the application's last_insert_rowid() alone.
+    sqlite: ['WITHOUT ROWID', 'INSERT OR IGNORE'],
   } as const);
   const has = (table: string, columns: string) =>
     runner.query(`SELECT ${columns} FROM ${table} WHERE 0`).then(Boolean, () => false);
