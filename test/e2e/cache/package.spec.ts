@@ -1,5 +1,6 @@
 import { cpSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
+import rootConfig from '../../../jest.config.js';
 import {
   eventually,
   run,
@@ -127,6 +128,29 @@ describe('the packed cache, in examples/shop', () => {
       });
     },
   );
+
+  it.concurrent("passes the differential test with the shop's TypeORM", async () => {
+    const [unit] = rootConfig.projects;
+    const config = {
+      ...unit,
+      rootDir: resolve('.'),
+      testTimeout: rootConfig.testTimeout,
+      testMatch: ['<rootDir>/test/e2e/cache/differential.spec.ts'],
+      moduleNameMapper: {
+        '^typeorm$': join(shop, 'node_modules/typeorm/index.js'),
+        ...unit.moduleNameMapper,
+      },
+    };
+    const args = [
+      '--experimental-vm-modules',
+      'node_modules/jest/bin/jest.js',
+      '-c',
+      JSON.stringify(config),
+    ];
+    const env = { ...process.env, TEST_STACKS: 'sqlite,mariadb', DIFFERENTIAL_STEPS: '150' };
+    const result = await run({ file: process.execPath, args, env });
+    expect(result).toEqual({ code: 0, output: expect.stringContaining('Test Suites: 1 passed') });
+  });
 
   it.each(stacks)('hits, is fresh, and invalidates by row on $name', async ({ engine, create }) => {
     const env = engine === 'sqlite' ? {} : await create();
