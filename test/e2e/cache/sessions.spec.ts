@@ -166,6 +166,8 @@ const ON_MYSQL = {
   CALL: script('CALL restock()'),
   'CALL in a transaction': script('BEGIN', 'CALL restock()', 'COMMIT'),
   'a prepared statement': script(`PREPARE p FROM '${SET}'`, 'EXECUTE p', 'DEALLOCATE PREPARE p'),
+  'a failed LOCK TABLES as the commit': script('BEGIN', SET, 'LOCK TABLES no.part WRITE', 'COMMIT'),
+  'a commit that a ROLLBACK comes after': script('BEGIN', `${SET}; COMMIT; BEGIN`, 'ROLLBACK'),
   TRUNCATE: script('TRUNCATE part'),
   multipleStatements: script(`SELECT 1; ${SET}; ${ADD}`),
   'multipleStatements that fail halfway': script(`${SET}; ${DUPLICATE}; ${ADD}`),

@@ -9,6 +9,8 @@ const MAX_EFFECTS = 10_000;
 export class Changes {
   /** Whether its caller is told of rows that another write, not yet acknowledged, may have left. */
   isVouching = false;
+  /** Whether a CALL or its like may have committed a part, and begun again. */
+  mayBeCommitted = false;
 
   private effects: Effect[] = [];
   /** How many effects there were at each savepoint. */
@@ -50,6 +52,12 @@ export class Changes {
 
   markStored(): void {
     this.storedEffects = this.effects.length;
+  }
+
+  /** What must be logged all the same. */
+  afterRollback(): this | undefined {
+    this.storedEffects = 0;
+    return this.mayBeCommitted ? this : undefined;
   }
 
   /** For SAVEPOINT, RELEASE and ROLLBACK TO. */

@@ -1,16 +1,16 @@
-import { Stream } from 'node:stream';
-import { isDeepStrictEqual } from 'node:util';
+import { builtInOf, checkCopyable, fieldsOf, uncacheable, withConstructor } from './copyable.js';
 
 /** A value as JSON, with no cycle. Every object, and whatever JSON lacks, becomes a `Node`. */
 export type Packed = string | number | boolean | null | Node;
 
+/** Flat, since a hit pays for each array that it visits. Keys and their values alternate. */
 type Node =
   | ['seen', number]
   | ['undefined']
-  | ['number' | 'bigint' | 'date' | 'buffer' | 'bytes' | 'url', string]
-  | ['array' | 'set', Packed[]]
-  | ['map', [Packed, Packed][]]
-  | ['object', [string, Packed][], ClassRef?];
+  | ['date', number | null]
+  | ['number' | 'bigint' | 'buffer' | 'bytes' | 'url', string]
+  | ['array' | 'set' | 'map', ...Packed[]]
+  | ['object', ClassRef | null, ...Packed[]];
 
 /** A class by its name, or else its prototype, which means nothing to another instance. */
 type ClassRef = string | object;
@@ -33,15 +33,15 @@ export function pack(root: unknown, refOf: (prototype: object) => ClassRef): Pac
     const prototype = Object.getPrototypeOf(value) as object | null;
     switch (prototype && builtInOf(prototype)) {
       case 'Array':
-        return ['array', Array.from(value as unknown[], visit)];
+        return ['array', ...Array.from(value as unknown[], visit)];
       case 'Date':
-        return ['date', String((value as Date).getTime())];
+        return ['date', Number.isNaN(Number(value)) ? null : Number(value)];
       case 'URL':
         return ['url', (value as URL).href];
       case 'Set':
-        return ['set', [...(value as Set<unknown>)].map(visit)];
+        return ['set', ...Array.from(value as Set<unknown>, visit)];
       case 'Map':
-        return ['map', [...(value as Map<unknown, unknown>)].map(([k, v]) => [visit(k), visit(v)])];
+        return ['map', ...[...(value as Map<unknown, unknown>)].flat().map(visit)];
       case 'Buffer':
         return ['buffer', (value as Buffer).toString('base64')];
       case 'Uint8Array':
@@ -49,17 +49,13 @@ export function pack(root: unknown, refOf: (prototype: object) => ClassRef): Pac
     }
     const isPlain = !prototype || !Object.getPrototypeOf(prototype);
     if (!isPlain) checkCopyable(value, prototype);
-    const fields = fieldsOf(value).map(([k, v]): [string, Packed] => [k, visit(v)]);
-    if (isPlain) return ['object', fields];
+    const fields = fieldsOf(value).flat().map(visit);
+    if (isPlain) return ['object', null, ...fields];
     // decimal.js gives each number its constructor, which then belongs with the class.
-    const { constructor } = value;
-    return [
-      'object',
-      fields,
-      refOf(
-        Object.hasOwn(value, 'constructor') ? withConstructor(prototype, constructor) : prototype,
-      ),
-    ];
+    const type = Object.hasOwn(value, 'constructor')
+      ? withConstructor(prototype, value.constructor)
+      : prototype;
+    return ['object', refOf(type), ...fields];
   };
   return visit(root);
 }
@@ -80,28 +76,35 @@ export function unpack(root: Packed, prototypes: ReadonlyMap<string, object>): u
       case 'bigint':
         return BigInt(node[1]);
       case 'date':
-        return keep(new Date(Number(node[1])));
+        return keep(new Date(node[1] ?? NaN));
       case 'url':
         return keep(new URL(node[1]));
       case 'buffer':
         return keep(Buffer.from(node[1], 'base64'));
       case 'bytes':
         return keep(new Uint8Array(Buffer.from(node[1], 'base64')));
-      case 'array':
-        return node[1].reduce((all, item) => (all.push(visit(item)), all), keep<unknown[]>([]));
+      case 'array': {
+        const array = keep<unknown[]>([]);
+        for (let at = 1; at < node.length; at++) array.push(visit(node[at] as Packed));
+        return array;
+      }
       case 'set':
-        return node[1].reduce((all, item) => all.add(visit(item)), keep(new Set()));
-      case 'map':
-        return node[1].reduce((all, [k, v]) => all.set(visit(k), visit(v)), keep(new Map()));
+        return node.slice(1).reduce((set, item) => set.add(visit(item)), keep(new Set()));
+      case 'map': {
+        const map = keep(new Map());
+        for (let at = 1; at < node.length;)
+          map.set(visit(node[at++] as Packed), visit(node[at++] as Packed));
+        return map;
+      }
       case 'object': {
-        const [, fields, ref = Object.prototype] = node;
+        const ref = node[1] ?? Object.prototype;
         const prototype = (typeof ref === 'string' ? prototypes.get(ref) : ref) as object;
         const object = keep(Object.create(prototype) as Record<string, unknown>);
-        for (const [name, field] of fields) {
+        for (let at = 2; at < node.length; at += 2) {
+          const [name, value] = [node[at] as string, visit(node[at + 1] as Packed)];
           // A setter, or "__proto__", would catch the field.
-          if (name in prototype)
-            Object.defineProperty(object, name, { ...FIELD, value: visit(field) });
-          else object[name] = visit(field);
+          if (name in prototype) Object.defineProperty(object, name, { ...FIELD, value });
+          else object[name] = value;
         }
         return object;
       }
@@ -111,74 +114,3 @@ export function unpack(root: Packed, prototypes: ReadonlyMap<string, object>): u
 }
 
 const FIELD = { enumerable: true, writable: true, configurable: true };
-
-const uncacheable = (what: string) =>
-  new TypeError(`its value holds ${what}, which cannot be copied`);
-
-/** By name, since a test runner has built-ins of its own. A subclass gives none. */
-function builtInOf(prototype: object): string | undefined {
-  const { constructor } = prototype as { constructor?: Type };
-  return constructor && (constructor === Buffer || constructor === URL || isNative(constructor))
-    ? constructor.name
-    : undefined;
-}
-
-type Type = object & { name: string };
-
-const sourceOf = (type: object) => Function.prototype.toString.call(type);
-const isNative = (type: object) => sourceOf(type).endsWith('[native code] }');
-
-/** Private fields, as written and as compilers rewrite them. */
-const PRIVATE = /\.#\w|classPrivate|class_private|__private/;
-const copyable = new WeakSet<object>();
-
-/** Built-ins, streams and private fields keep their state where a copy cannot reach it. */
-function checkCopyable(value: object, prototype: object): void {
-  if (copyable.has(prototype)) return;
-  const { name } = value.constructor;
-  for (
-    let link = prototype;
-    Object.getPrototypeOf(link);
-    link = Object.getPrototypeOf(link) as object
-  ) {
-    const { constructor } = link;
-    const hides =
-      Object.hasOwn(link, 'constructor') &&
-      (isNative(constructor) || PRIVATE.test(sourceOf(constructor)));
-    if (hides || value instanceof Stream) throw uncacheable(`an instance of ${name}`);
-  }
-  // A class may also keep its state in a WeakMap.
-  const { toJSON } = value as { toJSON?: () => unknown };
-  const twin = Object.create(prototype, Object.getOwnPropertyDescriptors(value)) as object;
-  if (toJSON && !isDeepStrictEqual(toJSON.call(twin), toJSON.call(value))) {
-    throw uncacheable(`an instance of ${name}`);
-  }
-  copyable.add(prototype);
-}
-
-function fieldsOf(value: object): [string, unknown][] {
-  const fields = Object.entries(value);
-  const keys = Reflect.ownKeys(value);
-  // TypeORM puts the getter of a lazy relation on the class and on each instance.
-  const isHidden = (key: string | symbol) =>
-    typeof key === 'symbol' ||
-    !(
-      Object.prototype.propertyIsEnumerable.call(value, key) ||
-      key in Object(Object.getPrototypeOf(value))
-    );
-  if (keys.length > fields.length && keys.some(isHidden)) throw uncacheable('a hidden field');
-  return fields.filter(([name, field]) => name !== 'constructor' || typeof field !== 'function');
-}
-
-const constructed = new WeakMap<object, object>();
-
-function withConstructor(prototype: object, constructor: object): object {
-  if (typeof constructor !== 'function') return prototype;
-  const made =
-    constructed.get(constructor) ??
-    Object.defineProperty(Object.create(prototype) as object, 'constructor', {
-      value: constructor,
-    });
-  constructed.set(constructor, made);
-  return made;
-}

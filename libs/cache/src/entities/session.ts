@@ -202,20 +202,26 @@ export class Session {
     } catch (error) {
       if (kind !== 'control') this.current.add(this.effectOfOpaque(call));
       await link.observe();
-      if (!link.isOpen && kind !== 'control') this.finish(call);
+      // LOCK TABLES commits before it fails.
+      const hasCommitted = wasOpen && verb === 'lock';
+      if (hasCommitted) this.current.isVouching = true;
+      if (!link.isOpen && (kind !== 'control' || hasCommitted)) this.finish(call);
       if (!link.isOpen) this.changes = undefined;
       throw verb === 'commit' && error instanceof QueryFailedError
         ? link.commitFailure(error)
         : error;
     }
     if (kind !== 'control') this.current.add(this.effectOfOpaque(call));
+    if (kind === 'unknown') this.current.mayBeCommitted = true;
+    // MySQL parts a prepared transaction from its session, so only `change_pending` has its tags.
+    if (/^\W*xa\s+commit/i.test(text)) this.current.isVouching = true;
     if (kind === 'unknown' || verb === 'use' || /^\W*set (?!transaction)/i.test(text))
       link.forget();
     if (['lock', 'unlock', ...BEGINS].includes(verb)) this.holdsTables = verb === 'lock';
     await link.observe(result.raw);
     if (!wasOpen || ENDS.includes(verb)) this.owner = call.load;
-    if (isRollback) this.changes = undefined;
-    else if (!link.isOpen || ENDS.includes(verb) || verb === 'rollback') this.finish(call);
+    if (isRollback) this.changes = this.changes?.afterRollback();
+    if (!link.isOpen || ENDS.includes(verb) || verb === 'rollback') this.finish(call);
     return result;
   }
 

@@ -1,4 +1,5 @@
 import { types } from 'node:util';
+import { setImmediate } from 'node:timers/promises';
 import { Injectable, type OnModuleInit, type Type } from '@nestjs/common';
 import { DiscoveryService, MetadataScanner } from '@nestjs/core';
 import { isObservable, lastValueFrom } from 'rxjs';
@@ -99,7 +100,7 @@ export class CachedRoutes implements Routes, OnModuleInit {
     }
     const loader = () => watchingHeaders(call.response as Response, run);
     const served = this.cache.read({ key, options, loader, usage, isRefreshed: false });
-    return served instanceof Promise ? served.then(finish) : finish(served);
+    return served instanceof Promise ? served.then(finish) : endOfTurn().then(() => finish(served));
   }
 
   /** Comes before the value is sent. There is no level where it could not be cached. */
@@ -129,6 +130,14 @@ function exactly(_: string, value: unknown): unknown {
   if (typeof value === 'bigint') return `${value}n`;
   return types.isSet(value) || types.isMap(value) ? [...value] : value;
 }
+
+let turn: Promise<void> | undefined;
+
+/**
+ * Hits are answered together, once the turn's requests have been read. A write to a socket between
+ * every two requests would evict the CPU's caches, and wake the client each time.
+ */
+const endOfTurn = () => (turn ??= setImmediate().then(() => (turn = undefined)));
 
 const isPlain = (value: unknown) => typeof value === 'string' || typeof value === 'number';
 

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { Inject, Optional, Req, Res } from '@nestjs/common';
+import { Inject, Optional, Res } from '@nestjs/common';
 import type { CacheOptions } from '../entities/index.js';
 import { takesResponse } from './nest-internals.js';
 
@@ -40,6 +40,8 @@ export interface Routes {
   answer(route: CachedRoute, call: Call): unknown;
 }
 
+/** Fastify's, or Express's. */
+type Reply = Partial<Record<'request' | 'req', unknown>>;
 type Controller = Partial<Record<typeof ROUTES, Routes>>;
 
 /**
@@ -52,17 +54,17 @@ export function Cached<Request = CallerRequest>(options: CachedOptions<Request>)
     const route = { options, handler, takesResponse: takesResponse(target, name) };
     const types = Reflect.getMetadata('design:paramtypes', target, name) as unknown[] | undefined;
     const { length } = types ?? handler;
-    // No pipe is applied to these two.
-    Req()(target, name, length);
-    Res({ passthrough: true })(target, name, length + 1);
+    // No pipe is applied to it.
+    Res({ passthrough: true })(target, name, length);
     Inject(ROUTES)(target, ROUTES);
     Optional()(target, ROUTES);
 
     function cached(this: Controller, ...all: unknown[]) {
-      const [routes, request, response] = [this[ROUTES], all[length], all[length + 1]];
+      const [routes, response] = [this[ROUTES], all[length] as Reply | undefined];
       const args = all.slice(0, length);
       // A direct call has no request.
       if (!routes || !response) return handler.apply(this, args);
+      const request = response.request ?? response.req;
       return routes.answer(route, { controller: this, args, request, response });
     }
     for (const key of Reflect.getMetadataKeys(handler)) {
