@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { ConstantBackoff, handleType, retry } from 'cockatiel';
+import mysql from 'mysql2';
 import { Batcher, randomId } from '../common/index.js';
-import { Database, DatabaseFault, sql, type Sql } from '../database/index.js';
+import { Database, DatabaseFault, Sql, sql } from '../database/index.js';
 import { Acknowledgements } from './acknowledgements.js';
 import { Committer } from './committer.js';
 import { decodeTags, encodeTags, type Tag } from './tags.js';
@@ -23,15 +24,25 @@ export class PendingChanges {
     persistently.execute(() => this.move(asked)),
   );
 
+  /** With its database, since the application's session may be using another. */
+  private readonly table: Sql;
+
   constructor(
     private readonly database: Database,
     private readonly committer: Committer,
     private readonly acknowledgements: Acknowledgements,
-  ) {}
+  ) {
+    const { location } = database;
+    this.table = new Sql(
+      location.engine === 'mysql'
+        ? `${mysql.escapeId(location.database, true)}.change_pending`
+        : '',
+    );
+  }
 
   /** It locks nothing shared, keeps the session's last insert id, and fails on a read-only server. */
   insert(tags: ReadonlySet<Tag>): Sql {
-    return sql`INSERT INTO change_pending VALUES (IF(@@read_only, NULL, ${randomId()}), ${encodeTags(tags)})`;
+    return sql`INSERT INTO ${this.table} VALUES (IF(@@read_only, NULL, ${randomId()}), ${encodeTags(tags)})`;
   }
 
   /**

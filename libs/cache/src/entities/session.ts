@@ -61,14 +61,21 @@ export class Session {
     return this.turn.runExclusive(() => (kind === 'read' ? this.read(call) : this.change(call)));
   }
 
-  /** For a read whose rows are not seen. */
+  /** For a statement whose rows, and whose end, are not seen. */
   async stream(statement: Statement): Promise<void> {
     const load = currentLoad();
-    if (kindOf(statement).kind !== 'read')
-      throw new Error('Only a read can be streamed. Use query().');
-    if (!load) return;
-    await this.link.inspect();
-    this.record(load, statement);
+    if (kindOf(statement).kind !== 'read') {
+      load?.bypass(WRITES);
+      this.current.add(effectOn(this.registry.schema.tracked));
+    } else if (load) {
+      await this.link.inspect();
+      this.record(load, statement);
+    }
+  }
+
+  /** What a streamed statement has committed. */
+  takeLeftOver(): Commit | undefined {
+    return this.link.isOpen || this.turn.isLocked() ? undefined : this.take();
   }
 
   /** Adds to the open transaction. With no tags, it only waits at its commit as a write would. */
@@ -200,13 +207,7 @@ export class Session {
       if (link.isSerial && verb === 'begin' && !wasOpen && !this.lost) await link.begin();
       else result = await this.send(call);
     } catch (error) {
-      if (kind !== 'control') this.current.add(this.effectOfOpaque(call));
-      await link.observe();
-      // LOCK TABLES commits before it fails.
-      const hasCommitted = wasOpen && verb === 'lock';
-      if (hasCommitted) this.current.isVouching = true;
-      if (!link.isOpen && (kind !== 'control' || hasCommitted)) this.finish(call);
-      if (!link.isOpen) this.changes = undefined;
+      await this.afterFailedControl(call, wasOpen);
       throw verb === 'commit' && error instanceof QueryFailedError
         ? link.commitFailure(error)
         : error;
@@ -223,6 +224,17 @@ export class Session {
     if (isRollback) this.changes = this.changes?.afterRollback();
     if (!link.isOpen || ENDS.includes(verb) || verb === 'rollback') this.finish(call);
     return result;
+  }
+
+  private async afterFailedControl(call: Known, wasOpen: boolean): Promise<void> {
+    const isOpaque = call.kind !== 'control';
+    if (isOpaque) this.current.add(this.effectOfOpaque(call));
+    await this.link.observe();
+    if (this.link.isOpen) return;
+    // LOCK TABLES commits before it fails.
+    if (wasOpen && call.verb === 'lock') this.current.isVouching = true;
+    else if (!isOpaque) this.changes = undefined;
+    this.finish(call);
   }
 
   /** Such a statement commits as it likes, so it is logged only once it has returned. */
@@ -273,10 +285,16 @@ export class Session {
   }
 
   private finish(call: Call): void {
-    const { changes } = this;
+    const commit = this.take();
+    if (commit) call.committed(commit);
+  }
+
+  private take(): Commit | undefined {
+    const { changes, link } = this;
     this.changes = undefined;
-    if (changes && (changes.isVouching || !changes.isEmpty))
-      call.committed({ changes, server: this.link.server });
+    return changes?.isVouching || changes?.isEmpty === false
+      ? { changes, server: link.server }
+      : undefined;
   }
 }
 

@@ -101,9 +101,12 @@ export class Tracker implements Hooks, OnApplicationShutdown {
     }
   }
 
-  /** A transaction left open would pass to the connection's next user. */
   release(runner: QueryRunner): Promise<void> | undefined {
-    return this.isStrict ? this.latest.get(runner)?.abandon() : undefined;
+    const session = this.latest.get(runner);
+    const streamed = session?.takeLeftOver();
+    if (streamed) return this.publish(runner, streamed).catch(() => undefined);
+    // A transaction left open would pass to the connection's next user.
+    return this.isStrict ? session?.abandon() : undefined;
   }
 
   tracks(entity: unknown): boolean {
