@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { BIGS, SUPPLY, UUIDS, type Engine } from './model.js';
+import { BIGS, Supply, UUIDS, type Engine } from './model.js';
 import { nameOf, only, type Action, type Pair } from './pair.js';
 
 /** A read, a write that changes its answer, and any writes that come before both. */
@@ -46,9 +46,10 @@ export const cornersFor = (engine: Engine): Corner[] => [
   ["SELECT * FROM product WHERE aisle = '03'", 'UPDATE product SET aisle = 3 WHERE id = 1'],
   ['SELECT * FROM product WHERE id IN (1, 9)', 'INSERT INTO product (id) VALUES (9)'],
   ['SELECT * FROM product WHERE id = 2 AND stock = 2 OR price = 9', REPRICE],
+  [ONE, 'UPDATE product SET price = 9 WHERE id = 2 AND stock = 2 OR stock = 1'],
   [
-    'SELECT * FROM product WHERE price BETWEEN 5 AND id = 0 AND id < 2',
-    'UPDATE product SET price = NULL WHERE id = 1',
+    'SELECT DISTINCT aisle FROM product LIMIT 1 OFFSET 2',
+    'UPDATE product SET aisle = 3 WHERE id = 1',
   ],
 
   // Joins.
@@ -77,9 +78,10 @@ export const cornersFor = (engine: Engine): Corner[] => [
     'INSERT INTO brand (id) VALUES (4)',
   ],
   [
-    'SELECT a.code, a.team, s.aisle, s.code AS s FROM account a LEFT JOIN slot s ON s.aisle = a.team WHERE a.credit = 3',
-    "INSERT INTO slot (aisle, code) VALUES (7, 'e')",
-    "UPDATE account SET team = '07' WHERE credit = 3",
+    `SELECT DISTINCT b.id FROM product p LEFT JOIN brand b ON b.id = p.brand_id AND b.score > 0
+    LIMIT 1 OFFSET 2`,
+    'UPDATE brand SET score = 0 WHERE id IN (1, 2)',
+    'UPDATE product SET brand_id = 3 WHERE id = 4',
   ],
   [paged(REVIEWED, ''), 'DELETE FROM review WHERE id = 1'],
   [paged(`${REVIEWED} ORDER BY p.id LIMIT 2`), 'DELETE FROM review WHERE id = 1'],
@@ -163,6 +165,7 @@ export const cornersFor = (engine: Engine): Corner[] => [
 
   ...only<Corner>(
     engine === 'sqlite',
+    [ONE, 'UPDATE product SET price = 9 WHERE stock BETWEEN 5 AND id = 0'],
     ['SELECT id FROM product WHERE id = 1 AND id IN mark', 'DELETE FROM mark WHERE id = 1'],
     [
       'SELECT COUNT(*) AS n FROM product WHERE (id, stock) IN label',
@@ -185,6 +188,11 @@ export const cornersFor = (engine: Engine): Corner[] => [
   ),
   ...only<Corner>(
     engine !== 'sqlite',
+    [
+      'SELECT r.id, a.code FROM review r LEFT JOIN account a ON a.code = r.stars WHERE r.id = 1',
+      "INSERT INTO account (code) VALUES ('07')",
+      'UPDATE review SET stars = 7',
+    ],
     ["SELECT * FROM account WHERE code = 'e'", "UPDATE account SET credit = 9 WHERE code = 'E'"],
     ["SELECT * FROM account WHERE code = 'e'", "UPDATE account SET credit = 9 WHERE code = 'É'"],
     ["SELECT * FROM account WHERE code = 'o'", "UPDATE account SET credit = 9 WHERE code = 'o'"],
@@ -227,7 +235,7 @@ export const cornersFor = (engine: Engine): Corner[] => [
 /** A view that is read where the cache does not see it. */
 const unseenSupply: Action = Object.assign(
   (m) => new Promise((resolve) => outside(() => resolve(m.query('SELECT * FROM supply')))),
-  { options: { entities: [SUPPLY] } },
+  { options: { entities: [Supply] } },
 );
 const outside = AsyncLocalStorage.snapshot();
 

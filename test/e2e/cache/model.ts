@@ -130,12 +130,9 @@ function entity(name: string, columns: Options['columns'], relations: Options['r
 const toOne = (target: string, name: string, inverseSide?: string) =>
   ({ type: 'many-to-one', target, joinColumn: { name }, inverseSide }) as const;
 
-export const SUPPLY = new EntitySchema({
-  name: 'supply',
-  type: 'view',
-  expression: '',
-  columns: { units: int },
-});
+export class Supply {
+  units: number;
+}
 
 /** The tables region, sale and memo have none, and so are not tracked. */
 export const ENTITIES = [
@@ -209,5 +206,11 @@ export const ENTITIES = [
   }),
   entity('Token', { id: code, uses: int }),
   ...['Town', 'Setting', 'Visit', 'Mark', 'Scrap', 'Bid'].map((name) => entity(name, { id })),
-  SUPPLY,
+  new EntitySchema({
+    name: 'Supply',
+    target: Supply,
+    tableName: 'supply',
+    type: 'view',
+    columns: { units: int },
+  }),
 ];

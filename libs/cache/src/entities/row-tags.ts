@@ -35,7 +35,9 @@ class Result {
     this.cutOrder = select.hasLimit ? select.order : [];
     const filters = [...sql.columnsIn(root.condition), ...this.cutOrder];
     const isFiltered = filters.some((ref) => sql.isOutside(root, ref));
-    const isCut = (join: sql.Source) => select.hasLimit && !this.linkOf(join)?.isToOne;
+    // A join that changes the number of rows changes which of them a limit lets through.
+    const isCut = (join: sql.Source) =>
+      select.hasLimit && (select.isDistinct || !this.linkOf(join)?.isToOne);
     this.isComplete = !joins.some((join) => isFiltered || join.isInner || isCut(join));
   }
 

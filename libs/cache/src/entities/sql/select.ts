@@ -24,6 +24,7 @@ export interface Select {
   /** By their names in the result. Absent for `*`. */
   outputs?: Map<string, ColumnRef>;
   order: ColumnRef[];
+  isDistinct: boolean;
   hasLimit: boolean;
   hasOffset: boolean;
 }
@@ -51,6 +52,7 @@ export function parseSelect(tokens: Token[]): Select | undefined {
   const form = {
     outputs,
     order: sorted,
+    isDistinct,
     hasLimit: (limit ?? offset) !== undefined,
     hasOffset: (offset ?? limit?.find((token) => is(token, ','))) !== undefined,
   };
