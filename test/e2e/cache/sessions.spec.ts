@@ -66,7 +66,7 @@ const READS = {
   byCode: (manager) => manager.findBy(Part, { code: 'new' }),
   all: (manager) => manager.find(Part, { order: { id: 'ASC' }, take: 10 }),
 };
-const readAll = (read) => Promise.all(Object.entries(READS).map(read));
+const readAll = (read) => Promise.all(Object.entries(READS).map((each) => read(each)));
 const stored = ({ manager }) => readAll(([, read]) => read(manager));
 const cached = ({ cache, source }, onLoad = () => {}) =>
   readAll(([key, read]) => cache.wrap(key, () => (onLoad(), read(source.manager))));

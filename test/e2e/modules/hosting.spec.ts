@@ -84,6 +84,7 @@ async function inTurn(source: DataSource, ...statements: string[]) {
 /** A start that is refused ends a real process. Here it would leave its connections open. */
 async function closeOpened(modules: ModulesContainer) {
   const providers = [...modules.values()].flatMap((module) => [...module.providers.values()]);
+  await Promise.allSettled(providers.map((each) => each.settlementSignal?.asPromise()));
   for (const { instance } of providers) {
     const close = async () =>
       instance instanceof DataSource
