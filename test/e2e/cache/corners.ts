@@ -222,6 +222,11 @@ export const cornersFor = (engine: Engine): Corner[] => [
       'DELETE FROM scrap',
     ],
   ),
+  ...only<Corner>(engine === 'mysql', [
+    'SELECT * FROM pin WHERE id = 2',
+    'UPDATE pin SET n = 2 WHERE id = 1',
+    'INSERT INTO pin (n) VALUES (1)',
+  ]),
   ...only<Corner>(
     engine === 'mariadb',
     [

@@ -42,6 +42,7 @@ export function tablesFor(engine: Engine): string[] {
     setting: `id INT PRIMARY KEY, name VARCHAR(20) UNIQUE ${by('ON CONFLICT REPLACE', '')}`,
     visit: 'id INT, count INT',
     mark: 'id INT PRIMARY KEY',
+    pin: `n INT, id INT ${engine === 'mysql' ? 'AS (n) STORED' : ''} PRIMARY KEY`,
     scrap: 'id INT PRIMARY KEY',
     bid: 'id INT PRIMARY KEY',
     sale: 'id INT PRIMARY KEY, price INT',
@@ -103,7 +104,7 @@ const ROWS = {
 
 export function restock(manager: EntityManager): Promise<void> {
   return manager.transaction(async (inner) => {
-    for (const table of ['bid', 'sale', 'memo', ...Object.keys(ROWS).reverse()]) {
+    for (const table of ['pin', 'bid', 'sale', 'memo', ...Object.keys(ROWS).reverse()]) {
       await inner.query(`DELETE FROM ${table}`);
     }
     for (const [table, rows] of Object.entries(ROWS)) {
@@ -205,7 +206,9 @@ export const ENTITIES = [
     ref: { type: 'bigint', nullable: true },
   }),
   entity('Token', { id: code, uses: int }),
-  ...['Town', 'Setting', 'Visit', 'Mark', 'Scrap', 'Bid'].map((name) => entity(name, { id })),
+  ...['Town', 'Setting', 'Visit', 'Mark', 'Pin', 'Scrap', 'Bid'].map((name) =>
+    entity(name, { id }),
+  ),
   new EntitySchema({
     name: 'Supply',
     target: Supply,

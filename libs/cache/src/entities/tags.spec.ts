@@ -7,14 +7,13 @@ import { effectOfWrite } from './write-tags.js';
 
 const TABLES = ['t', 'u'];
 const database = new Sqlite(':memory:');
-// Rows that an ORDER BY leaves tied then come in the order of their keys.
-database.pragma('automatic_index = OFF');
 for (const name of TABLES) {
   database.exec(`CREATE TABLE ${name} (id INT PRIMARY KEY, link INT, x INT) WITHOUT ROWID;
     CREATE INDEX by_${name} ON ${name} (link)`);
 }
 const parts = Object.entries(CATALOGUES.sqlite).map(([part, { text }]) => [part, rowsOf(text)]);
-const schema = new Schema(Object.fromEntries(parts) as Catalogue, 'main');
+const catalogue = Object.fromEntries(parts) as Catalogue;
+const schema = new Schema(catalogue, 'main');
 schema.track(new Map(TABLES.map((name) => [name, []])));
 
 function rowsOf(text: string) {
@@ -54,7 +53,6 @@ const FILLS = {
     'b.id AS b, c.id AS c',
     '{A}.id AS p, {A}.{C} AS q',
   ],
-  D: ['', 'DISTINCT'],
   O: ['', '', '{A}.{C},'],
   L: ['', '', 'LIMIT 1', 'LIMIT 2', 'LIMIT 1 OFFSET 1', 'LIMIT 1 OFFSET 2'],
   K: ['b.id = a.link', 'b.id = a.link', 'b.link = a.id', 'b.x = a.x'],
@@ -63,10 +61,12 @@ const FILLS = {
 };
 
 const read = oneOf(
-  'SELECT {D} {S} FROM {R} ORDER BY {O} a.id {L}',
-  'SELECT {D} {S} FROM {R} ORDER BY {O} a.id {L}',
+  'SELECT {S} FROM {R} ORDER BY {O} a.id /*, b.id, c.id*/ {L}',
+  'SELECT {S} FROM {R} ORDER BY {O} a.id /*, b.id, c.id*/ {L}',
+  'SELECT DISTINCT {A}.id AS p, {A}.id AS q FROM {R} /*ORDER BY p, q*/ {L}',
+  'SELECT DISTINCT {A}.{C} AS p, {A}.{C} AS q FROM {R} ORDER BY p, q {L}',
   'SELECT DISTINCT d.p FROM (SELECT {A}.id AS p, {A}.x AS q FROM {R}) d ORDER BY d.p {L}',
-  'SELECT {D} {C} AS p, {C} AS q FROM t WHERE {C} IN ({N}, {N}) ORDER BY {C}, id {L}',
+  'SELECT {C} AS p, {C} AS q FROM t WHERE {C} IN ({N}, {N}) ORDER BY {C}, id {L}',
 );
 const write = oneOf(
   'UPDATE {T} SET link = {V} WHERE id = {N}',
@@ -80,6 +80,12 @@ const rows = oneOf('(1, {V}, {V}), (2, {V}, {V}), (3, {V}, {V})');
 describe('the tags of a read', () => {
   afterAll(() => database.close());
 
+  it('cannot be had of tables whose names differ only in case', () => {
+    const tables = [...catalogue.tables, { owner: 'T', isSound: 1 }];
+    const twins = new Schema({ ...catalogue, tables }, 'main').track(new Map([['t', []]]));
+    expect(() => dependenciesOf(twins, { text: 'SELECT * FROM t' }, [])).toThrow('it read t,');
+  });
+
   it('include one of each write that changes its rows', () => {
     const writes = [...new Set(Array.from({ length: 1000 }, write))].map((text) => ({
       statement: database.prepare(text),
@@ -92,7 +98,8 @@ describe('the tags of a read', () => {
       const filling = TABLES.map((it) => `DELETE FROM ${it}; INSERT INTO ${it} VALUES ${rows()}`);
       database.exec(filling.join(';'));
       const text = read();
-      const select = database.prepare<[], Record<string, unknown>>(text);
+      // Only the database sees what breaks ties, since an order by a join makes the tags coarse.
+      const select = database.prepare<[], Record<string, unknown>>(text.replace(/\/\*|\*\//g, ''));
       const before = select.all();
       const depended = new Set(dependenciesOf(schema, { text }, before).tags);
       for (const { statement, tags } of writes) {
