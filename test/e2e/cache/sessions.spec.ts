@@ -168,6 +168,14 @@ const ON_MYSQL = {
   'a prepared statement': script(`PREPARE p FROM '${SET}'`, 'EXECUTE p', 'DEALLOCATE PREPARE p'),
   'a failed LOCK TABLES as the commit': script('BEGIN', SET, 'LOCK TABLES no.part WRITE', 'COMMIT'),
   'a commit that a ROLLBACK comes after': script('BEGIN', `${SET}; COMMIT; BEGIN`, 'ROLLBACK'),
+  'a streamed CALL': (source) =>
+    onRunner(source, async (runner) =>
+      (await runner.stream('CALL restock()')).toArray().then(Boolean),
+    ),
+  'a write after USE': (source) => {
+    const { database } = source.driver;
+    return script('USE mysql', SET.replace('part', `${database}.part`), `USE ${database}`)(source);
+  },
   TRUNCATE: script('TRUNCATE part'),
   multipleStatements: script(`SELECT 1; ${SET}; ${ADD}`),
   'multipleStatements that fail halfway': script(`${SET}; ${DUPLICATE}; ${ADD}`),
