@@ -1,7 +1,7 @@
 // Shows that the differential test fails without any one rule, by running it on altered copies of
 // the cache. It needs MariaDB and Redis. Arguments pick the mutants whose names contain them.
 //
-//     npx tsx test/e2e/cache/mutations.ts [name ...]
+//     npm run mutations -- [name ...]
 import 'reflect-metadata';
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';

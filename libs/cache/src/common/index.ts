@@ -4,5 +4,6 @@ export * from './ids.js';
 export * from './metrics.js';
 export * from './options.js';
 export * from './problem.js';
+export * from './serial.js';
 export * from './time.js';
 export * from './url-parts.js';

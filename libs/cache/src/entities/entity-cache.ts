@@ -64,7 +64,7 @@ export class EntityCache {
 
   /** Invalidates these tags everywhere: at once, or with the commit of `manager`'s transaction. */
   async invalidate(tags: string[], manager?: EntityManager): Promise<void> {
-    if (manager && this.tracker.name(manager, tags.map(ownTag))) return;
+    if (manager && (await this.tracker.name(manager, tags.map(ownTag)))) return;
     if (currentTransaction()) {
       throw new Error("Pass the transaction's manager, so that the tags change with its commit.");
     }

@@ -32,6 +32,7 @@ export interface Link {
   /** Takes the driver's result of a statement. Without one, it asks the database. */
   observe(result?: unknown): Promise<void> | undefined;
   forget(): void;
+  assumeOpen(): void;
 
   /** Comes before any statement that may write, and `leave` after it. */
   enter(): Promise<void> | undefined;
@@ -109,6 +110,10 @@ export class MysqlLink implements Link {
     this.session = undefined;
   }
 
+  assumeOpen(): void {
+    this.isOpen = true;
+  }
+
   enter(): undefined {
     // Row locks are all that writers wait for.
   }
@@ -171,6 +176,7 @@ export class SqliteLink implements Link {
   readonly inspect = () => undefined;
   readonly observe = () => undefined;
   readonly forget = () => undefined;
+  readonly assumeOpen = () => undefined;
   readonly limitIdling = () => undefined;
   readonly commitFailure = (error: unknown) => error;
 

@@ -25,7 +25,7 @@ export class Registry {
   readonly prototypes = new Map<string, object>();
   readonly names = new Map<object, string>();
 
-  private readonly tables = new Map<Entity, string[]>();
+  private readonly tables = new Map<Entity | string, string[]>();
   private readonly writerTags = new Map<string, Tag[]>();
   private entityShapes: string[] = [];
   /** The shape at the start, which is the one that this process's code was written for. */
@@ -53,8 +53,9 @@ export class Registry {
   async learn(source: DataSource, registrations: Registration[]): Promise<void> {
     for (const { entities, writerTags = [] } of registrations) {
       for (const entity of entities) {
-        const tables = tablesOf(source.getMetadata(entity));
-        this.tables.set(entity, tables);
+        const metadata = source.getMetadata(entity);
+        const tables = tablesOf(metadata);
+        this.tables.set(metadata.target as Entity | string, tables);
         for (const table of tables) {
           this.writerTags.set(table, [...writerTags, ...(this.writerTags.get(table) ?? [])]);
         }
@@ -91,7 +92,10 @@ export class Registry {
 
   /** Undefined unless the entity is registered. */
   tablesOf(entity: Entity): string[] | undefined {
-    return this.tables.get(entity);
+    // An EntitySchema goes by its class, or else by its name.
+    const { target, name } =
+      typeof entity === 'function' ? { target: entity, name: '' } : entity.options;
+    return this.tables.get((target as Entity | undefined) ?? name);
   }
 
   /** Logs what no writer has: the changes of one that died, or that went by an old schema. */

@@ -1,7 +1,6 @@
-import { Mutex } from 'async-mutex';
 import { QueryFailedError, type QueryResult } from 'typeorm';
 import type { Tag } from '../change-log/index.js';
-import { messageOf } from '../common/index.js';
+import { messageOf, Serial } from '../common/index.js';
 import { sql } from '../database/index.js';
 import { Changes } from './changes.js';
 import { COMMIT, type Link } from './links.js';
@@ -39,7 +38,7 @@ export class Session {
   /** Set once the database has rolled back a transaction that the application believes in. */
   private lost?: { cause: unknown };
   /** One statement at a time in a transaction, since the cache adds its own between them. */
-  private readonly turn = new Mutex();
+  private readonly turn = new Serial();
 
   constructor(
     readonly link: Link,
@@ -52,13 +51,10 @@ export class Session {
   run(given: Call): Promise<QueryResult> {
     const { kind, verb } = kindOf(given);
     const load = currentLoad();
-    const isIdle = !this.link.isOpen && !this.lost && !this.turn.isLocked();
-    const isAside =
-      kind === 'read' ||
-      (kind === 'write' && !this.link.isSerial && !this.registry.mayConcern(given.text));
-    if (isIdle && isAside && !load) return given.send();
+    const isIdle = !this.link.isOpen && !this.lost && !this.turn.isBusy;
+    if (isIdle && kind === 'read' && !load) return given.send();
     const call = Object.assign(given, { kind, verb, load });
-    return this.turn.runExclusive(() => (kind === 'read' ? this.read(call) : this.change(call)));
+    return this.turn.run(() => (kind === 'read' ? this.read(call) : this.change(call)));
   }
 
   /** For a statement whose rows, and whose end, are not seen. */
@@ -75,7 +71,13 @@ export class Session {
 
   /** What a streamed statement has committed. */
   takeLeftOver(): Commit | undefined {
-    return this.link.isOpen || this.turn.isLocked() ? undefined : this.take();
+    return this.link.isOpen || this.turn.isBusy ? undefined : this.take();
+  }
+
+  /** For a transaction whose start it was not shown. */
+  joinTransaction(): void {
+    this.link.assumeOpen();
+    this.owner = undefined;
   }
 
   /** Adds to the open transaction. With no tags, it only waits at its commit as a write would. */
@@ -86,7 +88,7 @@ export class Session {
 
   /** Rolls back what is open. */
   abandon(): Promise<void> {
-    return this.turn.runExclusive(async () => {
+    return this.turn.run(async () => {
       this.lost = undefined;
       if (this.link.isOpen) await this.rollBack();
       await this.link.leave();

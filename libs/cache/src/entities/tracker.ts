@@ -6,9 +6,10 @@ import type { DataSource, EntityManager, QueryResult, QueryRunner } from 'typeor
 import { Acknowledgements, createChangeTables, Follower, type Tag } from '../change-log/index.js';
 import { Database, type Sql } from '../database/index.js';
 import { Changes } from './changes.js';
-import { MysqlLink, SqliteLink } from './links.js';
+import { MysqlLink, SqliteLink, type Link } from './links.js';
 import { Publisher, type Commit } from './publisher.js';
 import { Registry, type Entity, type Registration } from './registry.js';
+import { currentLoad } from './scopes.js';
 import { Session } from './session.js';
 import { kindOf, type Statement } from './sql/index.js';
 import { giveBack, handleOf, intercept, type Hooks, type Send } from './typeorm-internals.js';
@@ -16,19 +17,24 @@ import { giveBack, handleOf, intercept, type Hooks, type Send } from './typeorm-
 /** The statements by which TypeORM would lose track of a transaction. */
 const STEERING = ['begin', 'start', 'commit', 'end', 'rollback', 'savepoint', 'release'];
 
+/** What TypeORM sends on MySQL for its own transactions. */
+const STEERED = new Set(['START TRANSACTION', 'COMMIT', 'ROLLBACK']);
+
 /** Follows all that the application does through its DataSource. */
 @Injectable()
 export class Tracker implements Hooks, OnApplicationShutdown {
   private source!: DataSource;
   private isStrict = false;
   private detach?: () => void;
-  /** By connection on MySQL, where it outlives a runner; by runner on SQLite. */
-  private readonly sessions = new WeakMap<object, Session>();
+  /** On MySQL a session outlives its runner. */
+  private readonly sessions = new WeakMap<Connection, Session>();
   private readonly latest = new WeakMap<QueryRunner, Session>();
   /** Runners that have waited for a write, and so have vouched for all that they saw. */
   private readonly publishers = new WeakSet<QueryRunner>();
   /** The commit of a SQLite runner that TypeORM is in the middle of ending. */
   private readonly owed = new WeakMap<QueryRunner, Commit[]>();
+  /** Runners with no session, whose transaction TypeORM has begun. */
+  private readonly begun = new WeakSet<QueryRunner>();
   private readonly unwatched = new WeakSet<QueryRunner>();
 
   constructor(
@@ -57,10 +63,27 @@ export class Tracker implements Hooks, OnApplicationShutdown {
   }
 
   /** Returns whether the manager has a transaction, whose commit will then name these tags. */
-  name({ queryRunner }: EntityManager, tags: Tag[]): boolean {
-    const session = queryRunner && this.latest.get(queryRunner);
+  async name({ queryRunner: runner }: EntityManager, tags: Tag[]): Promise<boolean> {
+    if (!runner) return false;
+    const session = this.begun.has(runner)
+      ? this.mysqlSessionOf(runner, await runner.connect())
+      : this.latest.get(runner);
     if (session?.link.isOpen) session.name(tags);
     return session?.link.isOpen ?? false;
+  }
+
+  /** A runner gets its session only when it first does something that concerns the cache. */
+  ignores(runner: QueryRunner, statement: Statement): boolean {
+    if (this.unwatched.has(runner)) return true;
+    if (this.isStrict || this.isSqlite || this.latest.has(runner) || currentLoad()) return false;
+    const { text } = statement;
+    if (runner.isTransactionActive && STEERED.has(text)) {
+      if (text === 'START TRANSACTION') this.begun.add(runner);
+      else this.begun.delete(runner);
+      return true;
+    }
+    const { kind } = kindOf(statement);
+    return kind === 'read' || (kind === 'write' && !this.registry.mayConcern(text));
   }
 
   async query(
@@ -68,7 +91,6 @@ export class Tracker implements Hooks, OnApplicationShutdown {
     { text, parameters }: Statement,
     send: Send,
   ): Promise<QueryResult> {
-    if (this.unwatched.has(runner)) return send(text, parameters);
     if (this.isStrict && !runner.isTransactionActive) refuseSteering({ text, parameters });
     const session = this.sessionOf(runner, await runner.connect(), send);
     const owed = this.owed.get(runner);
@@ -90,11 +112,12 @@ export class Tracker implements Hooks, OnApplicationShutdown {
   }
 
   /** All callers share a SQLite runner, so none may wait while it seems to be in a transaction. */
-  async commit(runner: QueryRunner, commit: () => Promise<unknown>): Promise<void> {
+  async commit(runner: QueryRunner, commit: () => Promise<unknown>): Promise<unknown> {
+    if (!this.isSqlite) return commit();
     const owed: Commit[] = [];
-    if (this.database.location.engine === 'sqlite') this.owed.set(runner, owed);
+    this.owed.set(runner, owed);
     try {
-      await commit();
+      return await commit();
     } finally {
       if (this.owed.get(runner) === owed) this.owed.delete(runner);
       for (const made of owed) await this.publish(runner, made);
@@ -119,7 +142,7 @@ export class Tracker implements Hooks, OnApplicationShutdown {
   async persist(runner: QueryRunner, persist: () => Promise<unknown>): Promise<unknown> {
     this.publishers.delete(runner);
     const result = await persist();
-    if (!this.publishers.has(runner) && !this.name(runner.manager, [])) {
+    if (!this.publishers.has(runner) && !(await this.name(runner.manager, []))) {
       await this.publish(runner, { changes: new Changes(this.registry.shape) });
     }
     return result;
@@ -146,23 +169,35 @@ export class Tracker implements Hooks, OnApplicationShutdown {
     if (!this.latest.get(runner)?.link.isOpen && giveBack(runner)) this.latest.delete(runner);
     await this.publisher.publish(commit);
     // Callers that went on in one turn would mix their transactions on SQLite's one runner.
-    if (this.database.location.engine === 'sqlite') await endOfTurn();
+    if (this.isSqlite) await endOfTurn();
+  }
+
+  private get isSqlite(): boolean {
+    return this.database.location.engine === 'sqlite';
   }
 
   private sessionOf(runner: QueryRunner, connection: unknown, send: Send): Session {
-    const { database, registry, publisher, isStrict } = this;
-    const isSqlite = database.location.engine === 'sqlite';
-    const key = isSqlite ? runner : (connection as Connection);
-    let session = this.sessions.get(key);
-    if (!session) {
-      const own = ({ text, values }: Sql) => send(text, values);
-      const link = isSqlite
-        ? new SqliteLink(own, handleOf(this.source) as Handle, runner, database)
-        : new MysqlLink(connection as Connection, database);
-      this.sessions.set(key, (session = new Session(link, registry, publisher, isStrict)));
-    }
+    if (!this.isSqlite) return this.mysqlSessionOf(runner, connection);
+    const own = ({ text, values }: Sql) => send(text, values);
+    const session =
+      this.latest.get(runner) ??
+      this.newSession(new SqliteLink(own, handleOf(this.source) as Handle, runner, this.database));
     this.latest.set(runner, session);
     return session;
+  }
+
+  private mysqlSessionOf(runner: QueryRunner, given: unknown): Session {
+    const connection = given as Connection;
+    const session =
+      this.sessions.get(connection) ?? this.newSession(new MysqlLink(connection, this.database));
+    this.sessions.set(connection, session);
+    this.latest.set(runner, session);
+    if (this.begun.delete(runner)) session.joinTransaction();
+    return session;
+  }
+
+  private newSession(link: Link): Session {
+    return new Session(link, this.registry, this.publisher, this.isStrict);
   }
 }
 

@@ -1,6 +1,7 @@
 import {
   DataSource,
   EntityManager,
+  EntitySchema,
   QueryBuilder,
   type QueryResult,
   type QueryRunner,
@@ -16,10 +17,12 @@ export type Send = (text: string, parameters: unknown) => Promise<QueryResult>;
 type Work = () => Promise<unknown>;
 
 export interface Hooks {
+  /** Whether the statement can go straight to TypeORM. */
+  ignores(runner: QueryRunner, statement: Statement): boolean;
   query(runner: QueryRunner, statement: Statement, send: Send): Promise<QueryResult>;
   /** Comes before the stream is opened. */
   stream(runner: QueryRunner, statement: Statement, send: Send): Promise<void>;
-  commit(runner: QueryRunner, commit: Work): Promise<void>;
+  commit(runner: QueryRunner, commit: Work): Promise<unknown>;
   /** Comes before the runner is released. */
   release(runner: QueryRunner): Promise<void> | undefined;
   clear(runner: QueryRunner, clear: Work): Promise<void>;
@@ -104,11 +107,9 @@ function patchCallers(): void {
   for (const method of ['save', 'remove', 'softRemove', 'recover']) {
     around(EntityManager.prototype, method, (self, original, args) => {
       const hooks = hooksByDriver.get(sourceOf(self).driver);
-      const [first] = [args[0]].flat();
+
       const persist = (manager: EntityManager) => original.apply(manager, args) as Promise<unknown>;
-      if (!hooks?.tracks(first) && !hooks?.tracks((Object(first) as object).constructor)) {
-        return persist(self);
-      }
+      if (!hooks?.tracks(entityOf(args[0]))) return persist(self);
       if (self.queryRunner) return hooks.persist(self.queryRunner, () => persist(self));
       const runner = borrowing(true, () => sourceOf(self).createQueryRunner());
       return hooks.persist(runner, () => persist(runner.manager)).finally(() => runner.release());
@@ -132,9 +133,11 @@ function patchRunner(prototype: Runner): void {
       return hooks ? run(hooks, runner, proceed, args) : proceed();
     });
 
-  hooked('query', async (hooks, runner, _, [text, parameters, isStructured]) => {
-    const result = await hooks.query(runner, { text: String(text), parameters }, sender(runner));
-    return isStructured ? result : (result.raw as unknown);
+  hooked('query', (hooks, runner, original, [text, parameters, isStructured]) => {
+    const statement = { text: String(text), parameters };
+    if (hooks.ignores(runner, statement)) return original();
+    const result = hooks.query(runner, statement, sender(runner));
+    return isStructured ? result : result.then(({ raw }): unknown => raw);
   });
   hooked('stream', (hooks, runner, stream, [text, parameters]) =>
     hooks.stream(runner, { text: String(text), parameters }, sender(runner)).then(stream),
@@ -142,6 +145,12 @@ function patchRunner(prototype: Runner): void {
   hooked('commitTransaction', (hooks, runner, commit) => hooks.commit(runner, commit));
   hooked('clearDatabase', (hooks, runner, clear) => hooks.clear(runner, clear));
   hooked('release', (hooks, runner, release) => hooks.release(runner)?.then(release) ?? release());
+}
+
+/** `save` and its like take an entity first, or else its instances. */
+function entityOf(first: unknown): unknown {
+  if (typeof first !== 'object' || first instanceof EntitySchema) return first;
+  return (Object(Array.isArray(first) ? first[0] : first) as object).constructor;
 }
 
 /** TypeORM 0.3 calls it `connection`. */
