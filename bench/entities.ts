@@ -99,14 +99,14 @@ async function reads(stores: Stores, HTTP: string) {
 const writing = ({ http, pids }: Server, call: string, entity: string): Trial => ({
   pids,
   async run(seconds) {
-    const { status, text, body } = await http.post('/writes', {
+    const { status, text } = await http.post('/writes', {
       call,
       entity,
       callers: 16,
       seconds,
     });
     if (status !== 201) throw new Error(`A write failed: ${text}`);
-    const latenciesMs = body as number[];
+    const latenciesMs = JSON.parse(text) as number[];
     return { requests: latenciesMs.length, seconds, p99Ms: quantile(latenciesMs, 0.99), failed: 0 };
   },
 });

@@ -2,8 +2,15 @@ import { join } from 'node:path';
 import { jest } from '@jest/globals';
 import { Test } from '@nestjs/testing';
 import { TypeOrmModule } from '@nestjs/typeorm';
-import { Column, DataSource, Entity, PrimaryGeneratedColumn, QueryFailedError } from 'typeorm';
-import { Acknowledgements, Follower, Lease, MemberTable, PendingChanges } from '#cache';
+import {
+  Column,
+  DataSource,
+  EntitySchema,
+  Entity,
+  PrimaryGeneratedColumn,
+  QueryFailedError,
+} from 'typeorm';
+import { Acknowledgements, Follower, Lease, MemberTable, PendingChanges, Tracker } from '#cache';
 import { EntityCache, FreshCacheModule } from '../../../libs/cache/src/public.js';
 import {
   createDatabase,
@@ -345,6 +352,23 @@ describe.each(stacks)("the application's own sessions on $name", (stack) => {
     const due = await sentBy(twin);
     expect(due.length).toBeGreaterThan(5);
     expect(await sentBy(a.source)).toEqual(due);
+  });
+
+  it('notes a write that comes after its own shutdown, for others to log', async () => {
+    const { app, source } = await start(env);
+    await warm(b);
+    app.get(Tracker).onApplicationShutdown();
+    await source.manager.update(Part, 1, { stock: 7 });
+    await b.app.get(PendingChanges).log();
+    await eventually(async () => (await cached(b))[0].stock === 7);
+  });
+
+  it('knows an EntitySchema that is registered by default', async () => {
+    const columns = { id: { type: 'integer', primary: true } } as const;
+    const schema = new EntitySchema({ name: 'part', columns });
+    const { cache } = await start(env, { entities: [schema] }, null);
+    const read = (value) => cache.wrap('unseen', { entities: [schema] }, () => value);
+    expect([await read(1), await read(2)]).toEqual([1, 1]);
   });
 
   it('leaves the pool free while a write waits for the other instances', async () => {

@@ -23,9 +23,12 @@ const STEERED = new Set(['START TRANSACTION', 'COMMIT', 'ROLLBACK']);
 /** Follows all that the application does through its DataSource. */
 @Injectable()
 export class Tracker implements Hooks, OnApplicationShutdown {
+  /** Writes are still noted after the shutdown, for other instances to log. */
+  isClosed = false;
+
   private source!: DataSource;
   private isStrict = false;
-  private detach?: () => void;
+
   /** On MySQL a session outlives its runner. */
   private readonly sessions = new WeakMap<Connection, Session>();
   private readonly latest = new WeakMap<QueryRunner, Session>();
@@ -49,11 +52,11 @@ export class Tracker implements Hooks, OnApplicationShutdown {
   async attach(source: DataSource, registrations: Registration[], isStrict = false): Promise<void> {
     [this.source, this.isStrict] = [source, isStrict];
     await this.registry.learn(source, registrations);
-    this.detach = intercept(source, this);
+    intercept(source, this);
   }
 
   onApplicationShutdown(): void {
-    this.detach?.();
+    this.isClosed = true;
   }
 
   /** Whether this SQLite runner is the one that may write. */
@@ -158,6 +161,7 @@ export class Tracker implements Hooks, OnApplicationShutdown {
     } finally {
       this.unwatched.delete(runner);
     }
+    if (this.isClosed) return;
     await this.database.identity.refresh();
     await this.follower.poll();
     if (isAlone) this.acknowledgements.stopHolding();
@@ -165,6 +169,7 @@ export class Tracker implements Hooks, OnApplicationShutdown {
 
   private async publish(runner: QueryRunner, commit: Commit): Promise<void> {
     this.publishers.add(runner);
+    if (this.isClosed) return;
     // The wait may be a second long, and the pool is the application's.
     if (!this.latest.get(runner)?.link.isOpen && giveBack(runner)) this.latest.delete(runner);
     await this.publisher.publish(commit);

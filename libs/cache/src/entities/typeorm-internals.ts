@@ -17,6 +17,7 @@ export type Send = (text: string, parameters: unknown) => Promise<QueryResult>;
 type Work = () => Promise<unknown>;
 
 export interface Hooks {
+  readonly isClosed: boolean;
   /** Whether the statement can go straight to TypeORM. */
   ignores(runner: QueryRunner, statement: Statement): boolean;
   query(runner: QueryRunner, statement: Statement, send: Send): Promise<QueryResult>;
@@ -46,9 +47,9 @@ let isBorrowing = false;
 
 const FOREIGN = 'it used another DataSource';
 
-/** Returns what undoes it. */
-export function intercept(source: DataSource, hooks: Hooks): () => void {
-  if (hooksByDriver.has(source.driver)) throw new Error('This DataSource has a cache already.');
+export function intercept(source: DataSource, hooks: Hooks): void {
+  if (hooksByDriver.get(source.driver)?.isClosed === false)
+    throw new Error('This DataSource has a cache already.');
   once(DataSource.prototype, patchCallers);
   once(Object.getPrototypeOf(source.createQueryRunner()) as Runner, patchRunner);
   if (source.queryResultCache) {
@@ -58,7 +59,6 @@ export function intercept(source: DataSource, hooks: Hooks): () => void {
     });
   }
   hooksByDriver.set(source.driver, hooks);
-  return () => hooksByDriver.delete(source.driver);
 }
 
 /** Returns a borrowed runner's connection to the pool, if it has one. It would take another. */
