@@ -22,6 +22,8 @@ export const Cached: <Asked = Request>(options: CachedOptions<Asked>) => MethodD
 /** Cached routes answer as the counters do: with an ETag, and exact integers. */
 @Injectable()
 export class ModuleRoutes extends CachedRoutes {
+  protected override readonly sendsText = false;
+
   protected override respond(
     { options }: cache.CachedRoute,
     call: cache.Call,

@@ -45,9 +45,19 @@ class ProbeController {
   }
 }
 
+const envelope = (
+  asked: { headers: { envelope?: string } },
+  response: { json(data: unknown): unknown },
+  next: () => void,
+) => {
+  const json = response.json.bind(response);
+  if (asked.headers.envelope) response.json = (data: unknown) => json({ data });
+  next();
+};
+
 const starting = Test.createTestingModule({ imports: [AppModule], controllers: [ProbeController] })
   .compile()
-  .then((module) => module.createNestApplication({ rawBody: true }).init());
+  .then((module) => module.createNestApplication({ rawBody: true }).use(envelope).init());
 const http = async () => request((await starting).getHttpServer());
 
 afterAll(async () => (await starting).close());
@@ -66,6 +76,18 @@ it('tells arguments apart by their place, and sets by their members', async () =
       await get('/arguments').set(headers).expect(200, headers).expect('cache-status', status);
     }
   }
+});
+
+it('gives a hit to middleware that wraps json()', async () => {
+  const { get } = await http();
+  await get('/arguments?wrapped').expect({});
+  await get('/arguments?wrapped')
+    .expect('content-type', 'application/json; charset=utf-8')
+    .expect({});
+  await get('/arguments?wrapped')
+    .set('envelope', '1')
+    .expect({ data: {} })
+    .expect('cache-status', /hit/);
 });
 
 it('is fresh after concurrent saves and after synchronize(true)', async () => {

@@ -28,7 +28,7 @@ import { Test } from '@nestjs/testing';
 import { getDataSourceToken, TypeOrmModule } from '@nestjs/typeorm';
 import { Exclude } from 'class-transformer';
 import { Decimal } from 'decimal.js';
-import { defer as later } from 'rxjs';
+import { defer as later, map } from 'rxjs';
 import {
   Column,
   DataSource,
@@ -81,10 +81,19 @@ class Money {
   }
 }
 
+let turns = 0;
+class Turn {
+  toJSON() {
+    return turns;
+  }
+}
+
 const VALUES = {
   decimal: () => new Decimal('19.99'),
   url: () => new URL('https://example.com/a?b=c'),
   private: () => new Money(250),
+  date: () => new Date(0),
+  changing: () => new Turn(),
 };
 
 const tokens = new Set();
@@ -187,7 +196,7 @@ afterEach(async () => {
   for (const app of open.splice(0).reverse()) await app.close();
 });
 
-async function start(imports, controllers = [ItemsController, ScopedController]) {
+async function start(imports, controllers = [ItemsController, ScopedController], prepare?) {
   const module = await Test.createTestingModule({ imports, controllers }).compile();
   const warnings = [];
   const ignore = () => undefined;
@@ -203,6 +212,7 @@ async function start(imports, controllers = [ItemsController, ScopedController])
     'onRequest',
     async (request) => void (request.session = { org: request.headers.org }),
   );
+  prepare?.(app, fastify);
   await app.listen(0, LOOPBACK);
   const http = new HttpClient(await app.getUrl());
   /** The body, and whether it was a hit, a miss or a bypass. */
@@ -237,6 +247,45 @@ describe('a cached route', () => {
     const { get } = await startSeeded();
     expect((await get(`/values/${kind}`))[0]).toEqual({ count: 2, value });
     expect(await get(`/values/${kind}`)).toEqual([{ count: 2, value }, second]);
+  });
+
+  it('sends a hit with the bytes and the type of a miss, but runs toJSON for each', async () => {
+    const { http, get } = await startSeeded();
+    const [miss, hit] = [await http.get('/values/date'), await http.get('/values/date')];
+    expect([hit.level, hit.text, hit.headers['content-type']]).toEqual([
+      'memory',
+      miss.text,
+      miss.headers['content-type'],
+    ]);
+    for (turns = 0; turns < 3; turns++)
+      expect((await get('/values/changing'))[0].value).toBe(turns);
+  });
+
+  const signed = (value, { headers }) => ({ year: value.value.getUTCFullYear(), who: headers.who });
+  it.each(
+    Object.entries({
+      hook: (_, fastify) =>
+        fastify.addHook('preSerialization', async (request, _, value) => signed(value, request)),
+      serializer: (_, fastify) =>
+        fastify.addHook(
+          'onRequest',
+          async (request, reply) =>
+            void reply.serializer((value) => JSON.stringify(signed(value, request))),
+        ),
+      interceptor: (app) =>
+        app.useGlobalInterceptors({
+          intercept: (context, next) =>
+            next.handle().pipe(map((value) => signed(value, context.getArgByIndex(0)))),
+        }),
+    }),
+  )("gives each hit's value to the application's %s", async (_, prepare) => {
+    const { http } = await start([orm(IN_MEMORY), FreshCacheModule.forRoot()], undefined, prepare);
+    for (const who of ['a', 'b', 'c']) {
+      expect(JSON.parse((await http.get('/values/date', { who })).text)).toEqual({
+        year: 1970,
+        who,
+      });
+    }
   });
 
   it('follows a lazy relation, and answers uncached if its entity is not listed', async () => {

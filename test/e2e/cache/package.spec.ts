@@ -94,7 +94,7 @@ describe('the packed cache, in examples/shop', () => {
     cpSync('test/e2e/cache/express.fixture.ts', join(shop, 'test/express.spec.ts'));
     expect(await jest(shop)).toEqual({
       code: 0,
-      output: expect.stringContaining('8 passed, 8 total'),
+      output: expect.stringContaining('9 passed, 9 total'),
     });
   });
 

@@ -103,4 +103,5 @@ class AppModule {}
 const adapter = HTTP === 'express' ? new ExpressAdapter() : new FastifyAdapter();
 const app = await NestFactory.create(AppModule, adapter, { logger: ['error', 'warn'] });
 process.once('SIGTERM', () => void app.close().then(() => process.exit()));
+app.getHttpServer().keepAliveTimeout = 72_000;
 await app.listen(Number(PORT), '127.0.0.1');

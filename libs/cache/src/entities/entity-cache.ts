@@ -20,6 +20,8 @@ import { Usage } from './usage.js';
 /** A value, and the level that had it. It has none if it could not be cached. */
 export interface Served<Value> {
   value: Value;
+  /** What `render` made of it. It then stands in place of the value. */
+  text?: string;
   level?: Level;
 }
 
@@ -29,6 +31,8 @@ export interface Ask<Value> {
   options: CacheOptions;
   loader: Loader<Value>;
   usage: Usage;
+  /** Makes a text that all hits can share, if there is one. */
+  render?(value: Value): string | undefined;
   /** Whether the loader may be run after its caller has been answered. */
   isRefreshed: boolean;
 }
@@ -100,11 +104,13 @@ export class EntityCache {
     return this.bypass(ask);
   }
 
-  private serve<Value>({ usage }: Ask<Value>, read: Read<Packed | undefined>): Served<Value> {
-    usage.counts[read.level === 'database' ? 'miss' : 'hit']++;
+  private serve<Value>(ask: Ask<Value>, read: Read<Packed | undefined>): Served<Value> {
+    const { entry, level } = read;
+    ask.usage.counts[level === 'database' ? 'miss' : 'hit']++;
     dependOn(read);
-    const value = unpack(read.entry.value as Packed, this.registry.prototypes) as Value;
-    return { value, level: read.level };
+    const copy = () => unpack(entry.value as Packed, this.registry.prototypes) as Value;
+    const text = ask.render && ((entry.memo ??= ask.render(copy()) ?? '') as string);
+    return text ? { value: undefined as Value, text, level } : { value: copy(), level };
   }
 
   private async ownValue<Value>(

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import { setImmediate } from 'node:timers/promises';
 import { Injectable, type OnModuleInit, type Type } from '@nestjs/common';
-import { DiscoveryService, MetadataScanner } from '@nestjs/core';
+import { ApplicationConfig, DiscoveryService, MetadataScanner } from '@nestjs/core';
 import { isObservable, lastValueFrom } from 'rxjs';
 import { digest, messageOf, StartError } from '../common/index.js';
 import {
@@ -14,6 +14,7 @@ import {
   type Served,
 } from '../entities/index.js';
 import { CACHE_STATUS, type Level } from '../levels/index.js';
+import { sendsAsItIs, type Response } from './adapter-internals.js';
 import {
   ROUTES,
   type CachedRoute,
@@ -21,7 +22,8 @@ import {
   type Handler,
   type Routes,
 } from './cached.decorator.js';
-import { hasOwnResponse, isGet } from './nest-internals.js';
+import { jsonTextOf } from './json-text.js';
+import { hasOwnResponse, isGet, isIntercepted } from './nest-internals.js';
 
 // What Express and Fastify have in common.
 interface Request {
@@ -29,15 +31,12 @@ interface Request {
   originalUrl: string;
   raw?: unknown;
 }
-interface Response {
-  statusCode: number;
-  header(name: string, value: string): unknown;
-  getHeaders(): object;
-}
 
 interface Known {
   prefix: string;
   usage: Usage;
+  /** Whether what the handler returns goes straight to the adapter. */
+  isDirect: boolean;
 }
 
 /** Every method of every controller. */
@@ -53,6 +52,8 @@ export function handlersIn(discovery: DiscoveryService) {
 /** Answers the routes that have `@Cached`, and refuses to start with one that cannot work. */
 @Injectable()
 export class CachedRoutes implements Routes, OnModuleInit {
+  /** Whether a hit may be answered with its JSON, which is then made only once. */
+  protected readonly sendsText: boolean = true;
   /** By controller too, since a handler may be inherited. */
   private readonly known = new Map<unknown, Map<CachedRoute, Known>>();
 
@@ -60,6 +61,7 @@ export class CachedRoutes implements Routes, OnModuleInit {
     private readonly discovery: DiscoveryService,
     private readonly cache: EntityCache,
     private readonly registry: Registry,
+    private readonly config: ApplicationConfig,
   ) {}
 
   onModuleInit(): void {
@@ -72,8 +74,12 @@ export class CachedRoutes implements Routes, OnModuleInit {
         // Two versions of an API may share their names and their URLs.
         const prefix =
           prefixOf(route.options) + digest(label + String(controller) + String(route.handler));
+        const isDirect =
+          this.sendsText &&
+          handler === route.standIn &&
+          !isIntercepted(this.config, controller, handler);
         const routes = this.known.get(controller) ?? new Map<CachedRoute, Known>();
-        this.known.set(controller, routes.set(route, { prefix, usage: Usage.of(label) }));
+        this.known.set(controller, routes.set(route, { prefix, usage: Usage.of(label), isDirect }));
       } catch (error) {
         throw new StartError(`@Cached on ${label}: ${messageOf(error)}`);
       }
@@ -85,10 +91,12 @@ export class CachedRoutes implements Routes, OnModuleInit {
     const run = () => handler.apply(call.controller, call.args);
     const known = this.known.get(call.controller.constructor)?.get(route);
     if (!known) return run();
-    const { prefix, usage } = known;
-    const finish = ({ value, level }: Served<unknown>) => {
+    const { prefix, usage, isDirect } = known;
+    const response = call.response as Response;
+    const finish = ({ value, text, level }: Served<unknown>) => {
       this.respond(route, call, level);
-      return value;
+      if (text) response.header('content-type', 'application/json; charset=utf-8');
+      return text ?? value;
     };
     let key;
     try {
@@ -98,8 +106,12 @@ export class CachedRoutes implements Routes, OnModuleInit {
       usage.report(messageOf(error));
       return finish({ value: run() });
     }
-    const loader = () => watchingHeaders(call.response as Response, run);
-    const served = this.cache.read({ key, options, loader, usage, isRefreshed: false });
+    const loader = () => watchingHeaders(response, run);
+    const render =
+      isDirect && sendsAsItIs(response)
+        ? (value: unknown) => jsonTextOf(value, response)
+        : undefined;
+    const served = this.cache.read({ key, options, loader, usage, render, isRefreshed: false });
     return served instanceof Promise ? served.then(finish) : endOfTurn().then(() => finish(served));
   }
 

@@ -23,6 +23,8 @@ export type Handler = (...args: unknown[]) => unknown;
 export interface CachedRoute {
   options: CachedOptions<unknown>;
   handler: Handler;
+  /** What stands in for it. */
+  standIn: Handler;
   takesResponse: boolean;
 }
 
@@ -51,7 +53,7 @@ type Controller = Partial<Record<typeof ROUTES, Routes>>;
 export function Cached<Request = CallerRequest>(options: CachedOptions<Request>): MethodDecorator {
   return (target, name, descriptor: PropertyDescriptor) => {
     const handler = descriptor.value as Handler;
-    const route = { options, handler, takesResponse: takesResponse(target, name) };
+    const route = { options, handler, standIn: cached, takesResponse: takesResponse(target, name) };
     const types = Reflect.getMetadata('design:paramtypes', target, name) as unknown[] | undefined;
     const { length } = types ?? handler;
     // No pipe is applied to it.

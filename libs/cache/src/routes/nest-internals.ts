@@ -1,4 +1,5 @@
 import { RequestMethod } from '@nestjs/common';
+import type { ApplicationConfig } from '@nestjs/core';
 
 // All that touches what Nest keeps private: names in its metadata, the same in 11 and 12.
 
@@ -17,6 +18,10 @@ export function takesResponse(prototype: object, method: string | symbol): boole
 
 export const hasOwnResponse = (handler: object) =>
   OWN_RESPONSES.some((kind) => Reflect.hasMetadata(kind, handler));
+
+export const isIntercepted = (config: ApplicationConfig, controller: object, handler: object) =>
+  config.getGlobalInterceptors().length + config.getGlobalRequestInterceptors().length > 0 ||
+  [controller, handler].some((target) => Reflect.hasMetadata('__interceptors__', target));
 
 export const isGet = (handler: object) =>
   Reflect.getMetadata('method', handler) === RequestMethod.GET;
