@@ -91,10 +91,13 @@ describeWith('chromium')('in Chromium, a page on another site', () => {
   });
 
   it('revalidates with 304, and sees a change at once', async () => {
-    const statuses: number[] = [];
+    const [urls, answers] = [new Map(), []];
     const devtools = await page.context().newCDPSession(page);
     // A script sees 200 either way. This event has the status on the wire.
-    devtools.on('Network.responseReceivedExtraInfo', ({ statusCode }) => statuses.push(statusCode));
+    devtools.on('Network.responseReceivedExtraInfo', (answer) => answers.push(answer));
+    devtools.on('Network.requestWillBeSent', ({ requestId, request }) =>
+      urls.set(requestId, request.url),
+    );
     await devtools.send('Network.enable');
 
     const url = site.url + keyPath('pub:a');
@@ -102,7 +105,9 @@ describeWith('chromium')('in Chromium, a page on another site', () => {
     expect(await fetched(url)).toContain('"info_num":1}');
     await site.put('pub:a', { info_num: 7 });
     expect(await fetched(url)).toContain('"info_num":7}');
-    await eventually(() => expect(statuses).toEqual([200, 304, 200]));
+    // The answer to an earlier beacon may still arrive.
+    const own = () => answers.filter(({ requestId }) => urls.get(requestId) === url);
+    await eventually(() => expect(own().map((it) => it.statusCode)).toEqual([200, 304, 200]));
   });
 
   it("cannot take a keyed answer out of the browser's cache", async () => {
