@@ -4,7 +4,7 @@ import { Problem } from '../common/index.js';
 import { Database, type Sql } from '../database/index.js';
 import type { Changes } from './changes.js';
 import { Registry } from './registry.js';
-import { effectOn } from './write-tags.js';
+import { allTagsOf } from './write-tags.js';
 
 export interface Commit {
   changes: Changes;
@@ -36,7 +36,7 @@ export class Publisher {
       await registry.refresh();
       // Others may now go by an index or a trigger that this write was understood without.
       if (registry.shape !== changes.shape) {
-        await this.acknowledge(new Set(effectOn(registry.schema.tracked).tags));
+        await this.acknowledge(allTagsOf(registry.schema));
       }
     } catch (cause) {
       const detail =
@@ -52,7 +52,7 @@ export class Publisher {
     }
   }
 
-  async acknowledge(tags?: ReadonlySet<Tag>): Promise<void> {
+  private async acknowledge(tags?: ReadonlySet<Tag>): Promise<void> {
     const { acknowledged } = await this.pending.log(tags);
     await acknowledged;
   }

@@ -5,7 +5,7 @@ import { Batcher, Chores, CoreOptions, digest } from '../common/index.js';
 import { atStart, Database, Sql } from '../database/index.js';
 import { reachOf, readSchema, type Schema } from './schema.js';
 import { SCHEMA } from './tags.js';
-import { effectOn } from './write-tags.js';
+import { allTagsOf } from './write-tags.js';
 
 export type Entity = (abstract new (...args: never[]) => unknown) | EntitySchema;
 
@@ -104,7 +104,7 @@ export class Registry {
     await this.refresh();
     if (!this.mayHaveMissed) return;
     const { schema } = this;
-    await this.pending.log(new Set(effectOn(schema.tracked).tags));
+    await this.pending.log(allTagsOf(schema));
     this.mayHaveMissed = this.schema !== schema;
   }
 

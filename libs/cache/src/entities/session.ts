@@ -9,8 +9,8 @@ import { dependenciesOf } from './read-tags.js';
 import type { Registry } from './registry.js';
 import { currentLoad, WRITES, type Load } from './scopes.js';
 import { kindOf, type Statement, type StatementKind } from './sql/index.js';
-import { SCHEMA } from './tags.js';
-import { effectOfWrite, effectOn, type Effect } from './write-tags.js';
+
+import { effectOfOpaque, effectOfWrite, effectOn, type Effect } from './write-tags.js';
 
 /** One statement of the application's. */
 export interface Call extends Statement {
@@ -197,7 +197,7 @@ export class Session {
     return result;
   }
 
-  /** For any statement that may end the transaction. */
+  /** For any statement that may end the transaction. DDL and CALL are logged once they return. */
   private async control(call: Known): Promise<QueryResult> {
     const { link } = this;
     const { kind, verb, text } = call;
@@ -214,7 +214,7 @@ export class Session {
         ? link.commitFailure(error)
         : error;
     }
-    if (kind !== 'control') this.current.add(this.effectOfOpaque(call));
+    if (kind !== 'control') this.current.add(effectOfOpaque(this.registry.schema, call));
     if (kind === 'unknown') this.current.mayBeCommitted = true;
     // MySQL parts a prepared transaction from its session, so only `change_pending` has its tags.
     if (/^\W*xa\s+commit/i.test(text)) this.current.isVouching = true;
@@ -230,22 +230,13 @@ export class Session {
 
   private async afterFailedControl(call: Known, wasOpen: boolean): Promise<void> {
     const isOpaque = call.kind !== 'control';
-    if (isOpaque) this.current.add(this.effectOfOpaque(call));
+    if (isOpaque) this.current.add(effectOfOpaque(this.registry.schema, call));
     await this.link.observe();
     if (this.link.isOpen) return;
     // LOCK TABLES commits before it fails.
     if (wasOpen && call.verb === 'lock') this.current.isVouching = true;
     else if (!isOpaque) this.changes = undefined;
     this.finish(call);
-  }
-
-  /** Such a statement commits as it likes, so it is logged only once it has returned. */
-  private effectOfOpaque({ kind, verb, text }: Known): Effect {
-    const { schema } = this.registry;
-    const isPlain = kind === 'schema' && !/;\s*\S/.test(text);
-    const effect = effectOn(isPlain ? schema.mentionedIn(text) : schema.tracked);
-    if (kind !== 'schema' || verb === 'truncate') return effect;
-    return { tags: [SCHEMA, ...effect.tags], coarse: [SCHEMA, ...effect.tags] };
   }
 
   private async send(call: Call): Promise<QueryResult> {

@@ -5,6 +5,7 @@ import {
   parseWrite,
   targetsOf,
   tokenize,
+  type kindOf,
   type Statement,
   type Values,
   type Write,
@@ -28,6 +29,21 @@ export function effectOn(tables: Iterable<Table>): Effect {
   const coarse = reached.flatMap(tags.wholeTagsOf);
   const isContended = reached.some(({ writerTags }) => writerTags.length > 0);
   return { tags: coarse, coarse, isContended };
+}
+
+/** These invalidate every value that was read from a tracked table. */
+export const allTagsOf = (schema: Schema) => new Set(effectOn(schema.tracked).tags);
+
+/** For DDL, and for statements of which nothing is known. */
+export function effectOfOpaque(
+  schema: Schema,
+  { kind, verb, text }: Statement & ReturnType<typeof kindOf>,
+): Effect {
+  const isPlain = kind === 'schema' && !/;\s*\S/.test(text);
+  const effect = effectOn(isPlain ? schema.mentionedIn(text) : schema.tracked);
+  if (kind !== 'schema' || verb === 'truncate') return effect;
+  const coarse = [tags.SCHEMA, ...effect.tags];
+  return { tags: coarse, coarse };
 }
 
 export function effectOfWrite(schema: Schema, statement: Statement): Effect {
