@@ -6,7 +6,8 @@ export type Results = unknown[][];
 /** Each call is one round trip, however many statements it carries. */
 export interface Transaction {
   run(statements: Sql[]): Promise<Results>;
-  commit(statements: Sql[]): Promise<Results>;
+  /** `read` runs after the COMMIT, and its rows are the last result. */
+  commit(statements: Sql[], read?: Sql): Promise<Results>;
 }
 
 /** A transaction as its owner ends it. */

@@ -32,9 +32,9 @@ export class MysqlTransaction implements OwnedTransaction {
     return (await this.script([...opening, ...statements])).slice(opening.length);
   }
 
-  async commit(statements: Sql[]): Promise<Results> {
+  async commit(statements: Sql[], read?: Sql): Promise<Results> {
     this.isInDoubt = true;
-    const results = await this.run([...statements, COMMIT, ALLOW_IDLING]);
+    const results = await this.run([...statements, COMMIT, ALLOW_IDLING, ...(read ? [read] : [])]);
     this.isInDoubt = this.isStarted = false;
     return results;
   }

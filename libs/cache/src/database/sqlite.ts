@@ -98,9 +98,9 @@ export class SqliteTransaction implements OwnedTransaction {
     return runAll(this.send, statements);
   }
 
-  async commit(statements: Sql[]): Promise<Results> {
+  async commit(statements: Sql[], read?: Sql): Promise<Results> {
     const results = await this.run(statements);
-    await runAll(this.send, [sql`COMMIT`], 'unknown');
+    results.push(...(await runAll(this.send, [sql`COMMIT`, ...(read ? [read] : [])], 'unknown')));
     this.endTurn();
     return results;
   }
