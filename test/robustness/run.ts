@@ -1,9 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, sql } from '../support/index.js';
 import { checkDeadlines, isAnswer, unexcused } from './checkers/deadlines.js';
-import { checkDurable } from './checkers/durable.js';
-import { checkFresh } from './checkers/fresh.js';
-import { checkOnce } from './checkers/once.js';
+import { checkAll } from './checkers/index.js';
 import type { Site } from './clients.js';
 import type { Faults } from './faults.js';
 import type { History } from './history.js';
@@ -61,9 +59,7 @@ export async function runChaos(world: World, options: RunOptions) {
   const all = workloads.map(({ site }) => site.history);
   return {
     violations: {
-      fresh: all.flatMap(checkFresh),
-      durable: all.flatMap(checkDurable),
-      once: all.flatMap(checkOnce),
+      ...checkAll(all),
       settled: items.flatMap(({ unsettled }) => unsettled),
       deadlines: histories.flatMap((history) => checkDeadlines(history, graceMs)),
     },
