@@ -1,9 +1,6 @@
-// Fastify's plugins require() these ESM-only packages, which Jest allows only once transformed.
-const requiredEsm = '(path-to-regexp|cookie|content-disposition)';
-
 const typescript = {
   jsc: {
-    target: 'es2023',
+    target: 'esnext',
     parser: { syntax: 'typescript', decorators: true },
     transform: { legacyDecorator: true, decoratorMetadata: true, useDefineForClassFields: false },
   },
@@ -22,11 +19,7 @@ const common = {
     '<rootDir>/examples/shop/',
     '<rootDir>/bench/peers/',
   ],
-  transform: {
-    '\\.ts$': ['@swc/jest', typescript],
-    [`/node_modules/${requiredEsm}/.+\\.js$`]: ['@swc/jest', { jsc: { target: 'es2023' } }],
-  },
-  transformIgnorePatterns: [`/node_modules/(?!(.+/node_modules/)?${requiredEsm}/)`],
+  transform: { '\\.ts$': ['@swc/jest', typescript] },
 };
 
 export default {

@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-24.04
     # Debian, because the tests use its builds of MariaDB, nginx with Lua, and Chromium.
     container:
-      image: node:20-bookworm
+      image: node:26-bookworm
       options: --init
     timeout-minutes: 20
     steps:

@@ -43,7 +43,7 @@ const compilerOptions = {
   emitDecoratorMetadata: true,
 };
 
-/** A real install would compile SQLite. Here only the declared dependencies are within reach. */
+/** Only the declared dependencies are within reach. */
 describe('the packed package, outside the checkout', () => {
   const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
   let home: string;
@@ -81,7 +81,7 @@ describe('the packed package, outside the checkout', () => {
     writeFileSync(join(home, 'package.json'), '{"type":"module"}');
     writeFileSync(join(home, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
     writeFileSync(join(home, 'main.ts'), APPLICATION);
-    const args = [resolve('node_modules/typescript/bin/tsc')];
+    const args = [resolve('node_modules/.bin/tsc')];
     expect(await run({ file: process.execPath, args, cwd: home })).toEqual({ code: 0, output: '' });
 
     const { http } = await startInstance({}, { entry: join(home, 'main.js') });

@@ -34,8 +34,7 @@ class PartingResponse extends ServerResponse {
   override writeHead(...args: [status: number, headers?: unknown]): this {
     // Fastify gives a 304 to HEAD a length of 0, which a cache would copy into what it holds.
     if (args[0] === 304) Reflect.deleteProperty(Object(args[1]) as object, 'content-length');
-    const { server } = this.req.socket as { server?: Server };
-    if (server?.listening === false) this.shouldKeepAlive = false;
+    if (this.req.socket.server?.listening === false) this.shouldKeepAlive = false;
     return super.writeHead(...(args as [number]));
   }
 

@@ -17,7 +17,7 @@ const SOURCE = 'libs/cache/src';
 const compile = (text: string) =>
   transformSync(text, {
     jsc: {
-      target: 'es2023',
+      target: 'esnext',
       parser: { syntax: 'typescript', decorators: true },
       transform: { legacyDecorator: true, decoratorMetadata: true, useDefineForClassFields: false },
     },

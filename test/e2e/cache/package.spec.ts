@@ -42,7 +42,7 @@ describe('the packed cache, in examples/shop', () => {
     const npm = (cwd, ...args) => runOrThrow({ file: 'npm', args, cwd, env: process.env });
     await npm('.', 'pack', './libs/cache', '--pack-destination', home);
     await npm(shop, 'ci', '--ignore-scripts', '--prefer-offline', '--no-audit');
-    // The root's is compiled already.
+    // TypeORM 0.3 asks for a version that would have to be compiled.
     const sqlite = join(shop, 'node_modules/better-sqlite3');
     rmSync(sqlite, { recursive: true });
     symlinkSync(resolve('node_modules/better-sqlite3'), sqlite);

@@ -57,7 +57,7 @@ describe("a module author's tools", () => {
 
   it("run a test under ts-jest, with the guide's configuration", async () => {
     const [, config] = /```js\n(.*?)```/s.exec(readFileSync('docs/modules.md', 'utf8'));
-    const compilerOptions = { module: 'nodenext', target: 'es2023', isolatedModules: true };
+    const compilerOptions = { module: 'nodenext', target: 'es2024', isolatedModules: true };
     const cwd = copyWith({
       'jest.config.js': config,
       'tsconfig.json': JSON.stringify({ compilerOptions }),

@@ -48,7 +48,7 @@ export class LoaderQuery<Value> implements Query<Packed | undefined> {
     const { entities = [], tags = [], ttl = Infinity } = this.options;
     const load = new Load(entities.length > 0 || tags.length === 0);
     for (const name of tags) load.tags.add(ownTag(name));
-    this.own = { load, value: loads.run(load, this.loader) };
+    this.own = { load, value: loads.run(load, async () => this.loader()) };
     const value = await this.own.value.finally(() => (load.isFinished = true));
 
     for (const entity of entities) this.addUnseen(entity, load);

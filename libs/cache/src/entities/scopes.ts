@@ -35,36 +35,17 @@ export class Load {
   }
 }
 
-/** In Node 20 and 22 a storage slows every promise of the process, so it is on only while in use. */
-class Scope<Store> {
-  private readonly storage = new AsyncLocalStorage<Store | undefined>();
-  private users = 0;
-
-  get store(): Store | undefined {
-    return this.storage.getStore();
-  }
-
-  async run<Result>(store: Store | undefined, work: () => Result): Promise<Awaited<Result>> {
-    this.users++;
-    try {
-      return await this.storage.run(store, work);
-    } finally {
-      if (--this.users === 0) this.storage.disable();
-    }
-  }
-}
-
 /** The loader, and the `transaction()` callback, that the running code was called from. */
-export const loads = new Scope<Load>();
-export const transactions = new Scope<QueryRunner>();
+export const loads = new AsyncLocalStorage<Load | undefined>();
+export const transactions = new AsyncLocalStorage<QueryRunner | undefined>();
 
 export function currentLoad(): Load | undefined {
-  const load = loads.store;
+  const load = loads.getStore();
   return load?.isFinished ? undefined : load;
 }
 
 export function currentTransaction(): QueryRunner | undefined {
-  const runner = transactions.store;
+  const runner = transactions.getStore();
   return runner?.isTransactionActive ? runner : undefined;
 }
 

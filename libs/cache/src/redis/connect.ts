@@ -29,6 +29,8 @@ function clientOf(location: RedisLocation, onSocketError: (error: Error) => void
     tls: tlsFor(host),
   });
   const options = {
+    // Proxies and users with narrow rights may refuse the HELLO that RESP3 begins with.
+    protocol: 2,
     username,
     password,
     connectTimeout: SILENCE_TIMEOUT_MS,
