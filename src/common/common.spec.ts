@@ -1,5 +1,5 @@
 import { IsOptional } from 'class-validator';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { parseJson, toJson } from './json.js';
 import { IsIdentifier, IsInt64, IsList } from './rules.js';
 import { Field, validated } from './validation.js';

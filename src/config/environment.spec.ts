@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { envFile } from './environment.js';
 
 const keysIn = (line: string) => envFile(`# A comment\r\n${line}\r\nother junk $x#\n`)('API_KEYS');

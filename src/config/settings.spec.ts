@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { databaseName, databaseUrl } from './database-url.js';
 import { envFile } from './environment.js';
 import { redisName, redisUrl } from '#cache';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { digest, Problem } from '#cache';
 import { matchesEtag } from './etags.js';
 import { parseBody } from './server/body.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { filterTag, prefixesOf, prefixTag, successorOf } from './keys.js';
 import { decodeCursor, encodeCursor } from './read/cursor.js';
 

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Settings } from '../config/index.js';
 import { clientAddress } from './caller-limit.js';
 

@@ -1,6 +1,6 @@
 import { jest } from '@jest/globals';
 import { Logger } from '@nestjs/common';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { PinoLogger, safeText } from './logger.js';
 import { requestIdOf } from './report.js';
 

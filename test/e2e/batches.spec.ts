@@ -1,5 +1,5 @@
 import { Test } from '@nestjs/testing';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { AppModule, NumInfoAdapter, NumInfoService, Settings } from '../../src/index.js';
 import { keyPath, sqliteStack, stacks, startInstance } from '../support/index.js';
 

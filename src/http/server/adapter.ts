@@ -14,8 +14,8 @@ import { createHttpServer, drain, refuseAsOverloaded } from './server.js';
 export type Stage = (request: IncomingMessage, response: ServerResponse) => boolean;
 type Stages = Record<'crossOrigin' | 'fastPath', Stage>;
 
-/** Nest's own two, its runner of middleware, and our precheck. */
-const OWN_HOOKS = 4;
+/** Nest's own three, its runner of middleware, and our precheck. */
+const OWN_HOOKS = 5;
 
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
 

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { validated } from '../../common/index.js';
 import { BadgeDto, badgeOf } from './badge.js';
 

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Problem } from '#cache';
 import { versionOf } from '../num-info.entity.js';
 import { commands } from './commands.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { stacks } from '../../support/index.js';
 import { deploy, MAX, MIN, rows, seed, site } from './site.js';
 

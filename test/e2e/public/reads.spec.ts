@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { eventually, keyPath, stacks, untilLeased, type Reply } from '../../support/index.js';
 import { BASE, bearer, PUBLIC, SECRET, startSite, type Site } from './site.js';
 

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { History } from '../history.js';
 import { checkDeadlines } from './deadlines.js';
 import { checkDurable } from './durable.js';

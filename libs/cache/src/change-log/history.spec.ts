@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { History } from './history.js';
 import { decodeTags, encodeTags, EVERYTHING, tag } from './tags.js';
 

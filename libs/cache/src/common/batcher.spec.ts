@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Batcher } from './batcher.js';
 
 const seeded = { seed: 1 };

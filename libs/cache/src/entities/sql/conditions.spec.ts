@@ -1,5 +1,5 @@
 import Sqlite from 'better-sqlite3';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { matchesOf, MAX_ROWS } from './conditions.js';
 import { tokenize } from './tokens.js';
 

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { sourcesOf, Untracked } from './sources.js';
 import { tokenize } from './tokens.js';
 
