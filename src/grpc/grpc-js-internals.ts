@@ -11,6 +11,8 @@ import { Connection } from './connection.js';
 // All that leans on what grpc-js and Nest's transport keep private. Their versions are pinned.
 
 const MAX_CONNECTIONS = 5000;
+/** As long as a write may take. */
+export const SHUTDOWN_GRACE_MS = 10_000;
 
 /** Nest's transport on a listener of our own, since grpc-js neither bounds nor paces its sockets. */
 export class GrpcTransport extends ServerGrpc {
@@ -37,9 +39,11 @@ export class GrpcTransport extends ServerGrpc {
     return server;
   }
 
-  override close(): Promise<void> {
-    this.listener.close();
-    return super.close();
+  /** Node marks the sessions as closed first, so grpc-js itself would wait for none of their calls. */
+  override async close(): Promise<void> {
+    const signal = AbortSignal.timeout(SHUTDOWN_GRACE_MS);
+    const drained = once(this.listener.close(), 'close', { signal }).catch(() => undefined);
+    await Promise.all([super.close(), drained]);
   }
 
   private accept(server: grpc.Server, socket: Socket): void {

@@ -9,11 +9,8 @@ import type { Settings } from '../config/index.js';
 import { MAX_BODY_BYTES } from '../http/index.js';
 import { CallerLimit } from '../rate-limits/index.js';
 import { CallAdmission, MAX_CALLS_PER_CONNECTION } from './call-admission.js';
-import { GrpcTransport } from './grpc-js-internals.js';
+import { GrpcTransport, SHUTDOWN_GRACE_MS } from './grpc-js-internals.js';
 import { loadProtos, PACKAGES } from './protos.js';
-
-/** As long as a write may take. */
-const SHUTDOWN_GRACE_MS = 10_000;
 
 /** Opens GRPC_PORT, if it is set, for an application that has been initialised. */
 export async function serveGrpc(app: INestApplication, settings: Settings): Promise<void> {
