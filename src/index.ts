@@ -20,6 +20,7 @@ export {
   type CounterRank,
   type CountersDeleted,
   type CounterSum,
+  type RankedCounter,
   type WriteOptions,
 } from './num-info/index.js';
 export { Allowance, LimitsService, RateLimit, type RateLimitOptions } from './rate-limits/index.js';

@@ -25,6 +25,7 @@ export class Settings {
   readonly redis?: RedisLocation;
   readonly cacheTtlMs: number;
   readonly cacheMemoryBytes: number;
+  readonly boardMemoryBytes: number;
   readonly idempotencyTtlMs: number;
   readonly apiKeys: parse.ApiKey[];
   readonly rateLimit?: parse.Rate;
@@ -61,6 +62,7 @@ export class Settings {
     this.redis = read('REDIS_URL', redisUrl);
     this.cacheTtlMs = (read('CACHE_TTL_SECONDS', seconds) ?? 300) * 1000;
     this.cacheMemoryBytes = (read('CACHE_MEMORY_MB', wholeNumber(1, 65_536)) ?? 96) * 2 ** 20;
+    this.boardMemoryBytes = (read('BOARD_MEMORY_MB', wholeNumber(0, 16_384)) ?? 256) * 2 ** 20;
     this.idempotencyTtlMs = (read('IDEMPOTENCY_TTL_SECONDS', seconds) ?? 86_400) * 1000;
     this.apiKeys = read('API_KEYS', parse.apiKeys) ?? [];
     this.rateLimit = read('RATE_LIMIT', parse.rate);

@@ -56,7 +56,11 @@ export class EdgeLeases {
     return {
       member: members.has(member) ? member : 0,
       start: isKnown ? undefined : await this.log.tail(),
-      entries: entries.map((each) => ({ ...each, tags: encodeTags(new Set(each.tags)) })),
+      entries: entries.map(({ revision, token, tags }) => ({
+        revision,
+        token,
+        tags: encodeTags(new Set(tags)),
+      })),
       at_head: reachesHead,
       lease_ms: this.database.leaseMs,
       ticket: this.stamps.ticket,

@@ -13,6 +13,7 @@ const LOCAL_SETTINGS = new Set<string>([
   'database',
   'redis',
   'cacheMemoryBytes',
+  'boardMemoryBytes',
   'shutdownDelayMs',
   'logLevel',
 ] satisfies (keyof Settings)[]);

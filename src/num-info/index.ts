@@ -1,3 +1,4 @@
+export { Boards } from './boards/boards.js';
 export * from './num-info.entity.js';
 export * from './num-info.events.js';
 export * from './num-info.module.js';

@@ -1,16 +1,17 @@
-import { Injectable } from '@nestjs/common';
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import {
   CacheService,
   GroupCommit,
   noteSeparateWrite,
   readWithin,
+  Settlement,
   type Presence,
   type Query,
   type Read,
 } from '#cache';
 import type { Guest } from '../access/index.js';
 import { checked, identifier, type Input } from '../common/index.js';
-import { targetOf, type Target } from './keys.js';
+import { prefixTag, targetOf, type Target } from './keys.js';
 import type { Counter } from './num-info.entity.js';
 import { CounterQueries } from './read/counter-queries.js';
 import { CounterWatcher, type WatchEvent } from './read/counter-watcher.js';
@@ -28,17 +29,23 @@ export interface WriteOptions {
 
 /** The counters, for transports and modules. Refusals are thrown as `Problem`s; results are copies. */
 @Injectable()
-export class NumInfoService {
+export class NumInfoService implements OnApplicationBootstrap {
   private readonly writes: GroupCommit<Write, Outcome>;
 
   constructor(
     private readonly cache: CacheService,
+    private readonly settlement: Settlement,
     /** For transports, which pass what these give to `read`. */
     readonly queries: CounterQueries,
     private readonly watcher: CounterWatcher,
     writer: CounterWriter,
   ) {
     this.writes = new GroupCommit(writer);
+  }
+
+  /** @internal The first reads would have to wait until the other members have been heard. */
+  async onApplicationBootstrap(): Promise<void> {
+    await this.settlement.of([prefixTag('')]).catch(() => undefined);
   }
 
   get queueDepth(): number {

@@ -3,7 +3,7 @@ import { ApiProduces, ApiTags } from '@nestjs/swagger';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { Follower, Lease, MemberTable, MemoryLevel, RedisService, registry } from '#cache';
 import { Operation } from '../http/index.js';
-import { NumInfoService } from '../num-info/index.js';
+import { Boards, NumInfoService } from '../num-info/index.js';
 
 @ApiTags('Operations')
 @Controller('metrics')
@@ -17,6 +17,7 @@ export class MetricsController {
     memory: MemoryLevel,
     redis: RedisService,
     counters: NumInfoService,
+    boards: Boards,
   ) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 20 });
     this.gauge('database_up', '1 if the last poll succeeded.', () => !follower.failing);
@@ -25,6 +26,8 @@ export class MetricsController {
     this.gauge('revision', 'The last log entry applied.', () => follower.applied.revision);
     this.gauge('write_queue_depth', 'Operations not yet answered.', () => counters.queueDepth);
     this.gauge('cache_entries', 'Values and absences in memory.', () => memory.size);
+    this.gauge('boards', 'Prefixes that have an index.', () => boards.count);
+    this.gauge('board_bytes', 'The memory that those take.', () => boards.bytes);
     this.gauge('redis_configured', '1 if REDIS_URL is set.', () => redis.client !== undefined);
     this.gauge('redis_up', '1 while connected to Redis.', () => redis.client?.status === 'ready');
     this.gauge('redis_breaker_open', '1 while it is open.', () => redis.breakerState === 'open');

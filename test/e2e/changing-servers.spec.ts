@@ -34,7 +34,7 @@ describeWith(
     REDIS_URL = (await startRedis()).url;
   });
 
-  it('acknowledges nothing that rests on a commit which is not synced', async () => {
+  it('acknowledges and shows nothing that rests on a commit which is not synced', async () => {
     const DATABASE_URL = await first.createDatabase();
     const peers = await startPeers(...Array(3).fill({ DATABASE_URL }));
     const [a, b, c] = peers;
@@ -44,10 +44,17 @@ describeWith(
 
     first.hangRedo();
     const attempts = [increment(a, 'n', { by: 5 }, keyed), acquire(a)];
-    await eventually(async () => (await valueOf(b, 'n')) === 5);
+    await eventually(
+      async () => (await sql(DATABASE_URL, 'SELECT 1 FROM num_info WHERE info_num = 5')).length > 0,
+    );
     await eventually(async () => (await sql(DATABASE_URL, 'SELECT 1 FROM lock_grant')).length > 0);
-    attempts.push(increment(b, 'n', { by: 5 }, keyed), setCounter(c, 'n', 5), acquire(b));
-    expect((await Promise.all(attempts)).map(({ status }) => status)).toEqual(Array(5).fill(503));
+    attempts.push(
+      readCounter(b, 'n'),
+      increment(b, 'n', { by: 5 }, keyed),
+      setCounter(c, 'n', 5),
+      acquire(b),
+    );
+    expect((await Promise.all(attempts)).map(({ status }) => status)).toEqual(Array(6).fill(503));
     expect((await a.http.get('/health/ready')).status).toBe(503);
 
     await first.crashAndRecover();

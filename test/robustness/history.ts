@@ -51,6 +51,8 @@ export interface Outage extends Span {
 
 /** All that the clients of one deployment saw. */
 export class History {
+  /** An application's entities are promised only Fresh. */
+  isMonotonic = true;
   exchanges: Exchange[] = [];
   reads: Read[] = [];
   increments: Increment[] = [];

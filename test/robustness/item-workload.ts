@@ -37,7 +37,8 @@ export class ItemWorkload extends Clients {
   ) {
     const { nodes } = deployment;
     const clientsPerTarget = { readers: 1, writers: 1 };
-    const site = { history: new History(), readTargets: nodes, writeTargets: nodes };
+    const history = Object.assign(new History(), { isMonotonic: false });
+    const site = { history, readTargets: nodes, writeTargets: nodes };
     super({ ...site, clientsPerTarget }, `${seed} items`);
   }
 

@@ -8,6 +8,7 @@ import {
 } from '../support/index.js';
 import { isAnswer } from './checkers/deadlines.js';
 import { checkFresh } from './checkers/fresh.js';
+import { checkMonotonic } from './checkers/monotonic.js';
 import { History } from './history.js';
 import { Workload } from './workload.js';
 
@@ -49,7 +50,7 @@ describeWith(
     }
 
     expect(history.exchanges.filter((exchange) => !isAnswer(exchange))).toEqual([]);
-    expect(checkFresh(history)).toEqual([]);
+    expect([checkFresh(history), checkMonotonic(history)]).toEqual([[], []]);
     expect(history.increments.length).toBeGreaterThan(0);
   });
 });

@@ -29,6 +29,17 @@ const valueOf =
   (key: string) =>
   (body): Shown => [[[key], numberOf(body)]];
 
+/** Stands for an answer that contradicts itself, so that the checkers reject it. */
+const NEVER_WRITTEN = -1;
+
+/** Whether a rank is the one that its own neighbours, who are the whole board, amount to. */
+function agrees({ rank, total, items }, key: string, sort: string): boolean {
+  const sign = sort === 'info_num' ? 1 : -1;
+  const sorted = items.toSorted((a, b) => sign * (a.info_num - b.info_num) || a.id - b.id);
+  const isInOrder = sorted.every((item, index) => item === items[index]);
+  return isInOrder && total === items.length && items[rank - 1]?.info_key === key;
+}
+
 /** Clients that read and write a few keys in every way, and record what they see. */
 export class Workload extends Clients {
   private lastAssigned = 0;
@@ -48,7 +59,16 @@ export class Workload extends Clients {
       wanted.map((k): Shown[0] => [[k], numberOf(body.items.find((row) => row?.info_key === k))]);
 
     const dice = random.below(100);
-    if (dice < 3) return [`/v1/num-infos?prefix=${prefix}&sort=-info_num`, among(keys)];
+    const sort = random.pick(['-info_num', 'info_num']);
+    if (dice < 3) return [`/v1/num-infos?prefix=${prefix}&sort=${sort}`, among(keys)];
+    if (dice >= 94) {
+      const path = `${keyPath(key)}/rank?prefix=${prefix}&sort=${sort}&around=${keys.length}`;
+      const shown = (body): Shown => {
+        if (!body.items) return [[[key], null]];
+        return agrees(body, key, sort) ? among(keys)(body) : [[[key], NEVER_WRITTEN]];
+      };
+      return [path, shown];
+    }
     if (dice < 6) {
       const summed = random.pick([plain, keyed, counters]);
       return [`/v1/num-infos/sum?prefix=${summed.prefix}`, (body) => [[summed.keys, body.sum]]];

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { setImmediate as endOfTurn } from 'node:timers/promises';
-import { Acknowledgements, Follower, Lease, MemberTable, type LogEntry } from '#cache';
+import { Acknowledgements, Follower, Lease, MemberTable, Settlement, type LogEntry } from '#cache';
 
 export const LEASE_MS = 1000;
 
@@ -56,27 +56,40 @@ export class TestLog {
 
   tail = async () => this.entries[0];
 
-  async pageAfter({ token }) {
-    const index = this.entries.findIndex((entry) => entry.token === token);
-    const [isKnown, gate] = [index >= 0, this.gate];
-    const entries = isKnown ? this.entries.slice(index + 1, index + 3) : [];
-    const head = this.entries.at(-1).revision;
-    const reachesHead = isKnown && index + 3 >= this.entries.length;
-    const { evictions } = this;
-    const page = { head, evictions, members: new Map(this.members), isKnown, entries, reachesHead };
+  async pageAfter(from) {
+    const [page, gate] = [this.selectPage(from)(), this.gate];
     this.pages++;
     this.gate = undefined;
     await gate;
     return page;
   }
+
+  /** Its statement is a function, whose result stands for the rows. */
+  selectPage = (from) => () => this.read(from);
+  pageOf = (_from, rows) => rows;
+
+  private read({ token }) {
+    const index = this.entries.findIndex((entry) => entry.token === token);
+    const isKnown = index >= 0;
+    const entries = isKnown ? this.entries.slice(index + 1, index + 3) : [];
+    const head = this.entries.at(-1).revision;
+    const reachesHead = isKnown && index + 3 >= this.entries.length;
+    const { evictions } = this;
+    return { head, evictions, members: new Map(this.members), isKnown, entries, reachesHead };
+  }
 }
 
 /** One instance's side of the protocol, with the database and Redis stood in for. */
-export async function testInstance() {
+export async function testInstance(engine = 'sqlite') {
   const [clock, log] = [new TestClock(), new TestLog()];
   const identity = Object.assign(new EventEmitter(), { refresh: async () => undefined });
   const bus = Object.assign(new EventEmitter(), { works: true, announce: () => undefined });
-  const database = { leaseMs: LEASE_MS, identity };
+  /** Each commit that only syncs waits here until the test ends it. */
+  const syncs = [];
+  const writes = {
+    transaction: () => new Promise((resolve, reject) => syncs.push({ resolve, reject })),
+  };
+  const database = { leaseMs: LEASE_MS, identity, location: { engine }, writes };
   const made = (Class, ...parts) => new Class(...parts);
 
   const follower: Follower = made(Follower, log, database, clock);
@@ -88,6 +101,26 @@ export async function testInstance() {
   const lease: Lease = made(Lease, database, {}, log, follower, memberTable, bus, clock);
   const parts = [database, follower, memberTable, lease, bus, clock];
   const acknowledgements: Acknowledgements = made(Acknowledgements, ...parts);
+  const settlement: Settlement = made(
+    Settlement,
+    database,
+    follower,
+    acknowledgements,
+    { inFlight: 0 },
+    bus,
+    clock,
+  );
   await follower.poll();
-  return { clock, log, identity, bus, follower, memberTable, lease, acknowledgements };
+  return {
+    clock,
+    log,
+    identity,
+    bus,
+    follower,
+    memberTable,
+    lease,
+    acknowledgements,
+    settlement,
+    syncs,
+  };
 }

@@ -8,8 +8,8 @@ import { RedisService } from './redis/index.js';
 /** A host adds `CoreOptions`, `Database`, `SHARED_CACHE` and `ROUTES`, and attaches the `Tracker`. */
 export const CORE_PROVIDERS = [
   ...[Clock, Chores, RedisService],
-  ...[log.ChangeLog, log.Follower, log.RevisionBus, log.MemberTable, log.Lease],
-  ...[log.Acknowledgements, log.Committer, log.PendingChanges],
+  ...[log.ChangeLog, log.Follower, log.RevisionBus, log.MemberTable, log.LogPruner],
+  ...[log.Lease, log.Acknowledgements, log.Committer, log.Settlement, log.PendingChanges],
   ...[MemoryLevel, RedisLevel, CacheService],
   ...[Registry, Publisher, Tracker, EntityCache],
 ] satisfies Provider[];

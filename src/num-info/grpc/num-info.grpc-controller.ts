@@ -18,7 +18,8 @@ import { idempotencyKeyOf } from '../../http/index.js';
 import { idOf, keyOf, type Target } from '../keys.js';
 import { versionOf, type Counter } from '../num-info.entity.js';
 import { NumInfoService } from '../num-info.service.js';
-import type { CounterQuery } from '../read/counter-queries.js';
+import type { CounterQuery } from '../read/counter-query.js';
+import type { RankedCounter } from '../read/read.dto.js';
 import { commands, conditionsOf, type Command, type VersionConditions } from '../write/commands.js';
 import type { Outcome } from '../write/outcome.js';
 
@@ -42,8 +43,8 @@ function withConditions<Fields extends Request>(request: Fields) {
   return [fields, conditionsOf(headers)] as const;
 }
 
-function counterMessage(counter: Counter) {
-  return { ...counter, info_num: String(counter.info_num), version: versionOf(counter) };
+function counterMessage({ rank, ...counter }: RankedCounter) {
+  return { ...counter, info_num: String(counter.info_num), version: versionOf(counter), rank };
 }
 
 const entryMessage = (info_key: unknown, counter?: Counter | null) => ({

@@ -6,7 +6,7 @@ import {
   type Counter,
   type CounterRow,
 } from '../num-info.entity.js';
-import type { CounterItems, CounterSum } from './read.dto.js';
+import type { CounterItems, CounterSum, RankedCounter } from './read.dto.js';
 
 /** Values in Redis are shared only by releases with the same columns. */
 export const CACHE_FORMAT = digest(COLUMN_NAMES.join()).slice(0, 4);
@@ -16,19 +16,29 @@ export const COUNTER_JSON: JsonCodec<Counter> = {
   toJson: (counter) =>
     valuesOf(counter).map((value) => (typeof value === 'bigint' ? String(value) : value)),
   fromJson(json) {
-    const row = COLUMN_NAMES.map((name, index) => [name, (json as unknown[])[index]]);
-    return counterOf(Object.fromEntries(row) as CounterRow);
+    const row = {} as CounterRow;
+    COLUMN_NAMES.forEach((name, index) => (row[name] = (json as unknown[])[index]));
+    return counterOf(row);
+  },
+};
+
+/** An item's rank, if it has one, follows its values. */
+const ITEM_JSON: JsonCodec<RankedCounter> = {
+  toJson: (item) => (COUNTER_JSON.toJson(item) as unknown[]).concat(item.rank ?? []),
+  fromJson(json) {
+    const [counter, rank] = [COUNTER_JSON.fromJson(json), (json as number[])[COLUMN_NAMES.length]];
+    return rank === undefined ? counter : { ...counter, rank };
   },
 };
 
 export const itemsJson = <Value extends Pick<CounterItems, 'items'>>(): JsonCodec<Value> => ({
   toJson: (value) => ({
     ...value,
-    items: value.items.map((item) => item && COUNTER_JSON.toJson(item)),
+    items: value.items.map((item) => item && ITEM_JSON.toJson(item)),
   }),
   fromJson(json) {
     const { items } = json as { items: unknown[] };
-    return { ...(json as Value), items: items.map((item) => item && COUNTER_JSON.fromJson(item)) };
+    return { ...(json as Value), items: items.map((item) => item && ITEM_JSON.fromJson(item)) };
   },
 });
 

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { InjectRepository } from '@nestjs/typeorm';
 import { Repository } from 'typeorm';
-import { Batcher, Lane, late, type Demand } from '#cache';
+import { Batcher, Lane, late, type Demand, type Integer } from '#cache';
 import { READS } from '../../database/index.js';
 import type { Target } from '../keys.js';
 import {
@@ -16,7 +16,8 @@ const MAX_BATCH = 1000;
 /** Even a lookup of one key holds a request and a load open. */
 const LEAST_LOOKUP_WEIGHT = 10;
 
-type Found = Map<Target, Counter>;
+/** With the revision that the rows were read at, if there are any. */
+type Found = { counters: Map<Target, Counter>; revision: number };
 interface Ask {
   target: Target;
   demand: Demand;
@@ -48,22 +49,26 @@ export class CounterLoader {
   }
 
   private async ask(batcher: Batcher<Ask, Found>, targets: Target[], demand: Demand) {
-    const found = await batcher.ask(...targets.map((target) => ({ target, demand })));
+    const { counters, revision } = await batcher.ask(
+      ...targets.map((target) => ({ target, demand })),
+    );
     // Its keys were then left out of the query, which must not pass for their absence.
     if (!demand.isWanted()) throw late();
-    return targets.map((target) => found.get(target) ?? null);
+    demand.seenRevision = revision;
+    return targets.map((target) => counters.get(target) ?? null);
   }
 
   private batcherBy(column: 'id' | 'info_key') {
     return new Batcher<Ask, Found>(async (asks) => {
       const targets = asks.filter(({ demand }) => demand.isWanted()).map(({ target }) => target);
-      if (targets.length === 0) return new Map();
+      if (targets.length === 0) return { counters: new Map(), revision: Infinity };
       const rows = await this.counters
         .createQueryBuilder()
-        .select(COLUMN_NAMES)
+        .select([...COLUMN_NAMES, '(SELECT revision FROM change_clock WHERE id = 1) AS revision'])
         .where(`${column} IN (:...targets)`, { targets })
-        .getRawMany<CounterRow>();
-      return new Map(rows.map(counterOf).map((counter) => [counter[column], counter]));
+        .getRawMany<CounterRow & { revision: Integer }>();
+      const counters = new Map(rows.map(counterOf).map((counter) => [counter[column], counter]));
+      return { counters, revision: Number(rows[0]?.revision ?? Infinity) };
     }, MAX_BATCH);
   }
 }

@@ -1,23 +1,19 @@
 import { Injectable } from '@nestjs/common';
-import { invalid, tag, type Demand, type Problem, type Query } from '#cache';
+import { invalid, tag, type Demand } from '#cache';
 import { validated, type Input } from '../../common/index.js';
+import { BoardQuery, type BoardScope } from '../boards/board-query.js';
+import { Boards } from '../boards/boards.js';
 import { filterTag, keyOf, notFound, TABLE, targetName, targetTag, type Target } from '../keys.js';
 import type { Counter } from '../num-info.entity.js';
 import { BadgeDto, badgeOf } from '../rest/badge.js';
 import { COUNTER_JSON, itemsJson, SUM_JSON } from './codecs.js';
 import { CounterLoader } from './counter-loader.js';
+import type { CounterQuery } from './counter-query.js';
 import { decodeCursor } from './cursor.js';
 import { PrefixScanner } from './prefix-scanner.js';
+import { pageOf, rankOf } from './ranking.js';
 import * as dto from './read.dto.js';
-
-export interface CounterQuery<Value> extends Query<Value> {
-  /** Never optional here, since a `bigint` without one would fail only where there is Redis. */
-  readonly codec: Query<Value>['codec'];
-  /** What a caller is told in place of `null`. */
-  absence?(): Problem;
-  /** The keys and prefixes that the answer tells of: asked before the read, and with the value. */
-  reveals(value?: Value): readonly string[];
-}
+import { ScanLanes } from './scan-lanes.js';
 
 /** A class, not closures, because one is kept for every cached URL. */
 class OneCounter implements CounterQuery<Counter | null> {
@@ -55,11 +51,7 @@ class OneCounter implements CounterQuery<Counter | null> {
 
 const keyFor = (...parts: unknown[]) => `num_info:${JSON.stringify(parts)}`;
 
-const overPrefix = (prefix: string, ...parts: unknown[]) => ({
-  key: keyFor(...parts, prefix),
-  tags: [filterTag(prefix), TABLE],
-  reveals: () => [prefix],
-});
+const RANK_JSON = itemsJson<dto.CounterRank>();
 
 /** Every read of counters, validated and ready for the cache. */
 @Injectable()
@@ -67,6 +59,8 @@ export class CounterQueries {
   constructor(
     private readonly loader: CounterLoader,
     private readonly scanner: PrefixScanner,
+    private readonly lanes: ScanLanes,
+    private readonly boards: Boards,
   ) {}
 
   /** Takes a target that is already checked. */
@@ -87,34 +81,51 @@ export class CounterQueries {
 
   list(input?: Input<dto.ListDto>): CounterQuery<dto.CounterPage> {
     const listing = validated(dto.ListDto, input);
-    const { prefix, sort, limit, cursor } = listing;
+    const { prefix, sort, limit, cursor, offset, ties } = listing;
+    if (cursor && offset !== undefined) throw invalid('offset', 'must not be given with a cursor');
     const last = cursor ? decodeCursor(listing, cursor) : undefined;
-    return {
-      ...overPrefix(prefix, 'list', sort, limit, cursor ?? ''),
-      load: (demand) => this.scanner.list(listing, last, demand),
-      codec: itemsJson(),
-    };
+    const key = keyFor('list', prefix, sort, limit, cursor ?? '', offset, ties);
+    const [scope, codec] = [this.scopeOf(prefix), itemsJson<dto.CounterPage>()];
+    const scan = async (demand: Demand) =>
+      pageOf(listing, await this.scanner.list(listing, last, demand));
+    if (dto.isValueSort(sort)) {
+      return new BoardQuery(key, scope, {
+        fromBoard: (board) => pageOf(listing, board.list(listing, last)),
+        scan,
+        codec,
+      });
+    }
+    if (ties || offset !== undefined) {
+      throw invalid(ties ? 'ties' : 'offset', 'needs sort=-info_num or sort=info_num');
+    }
+    return { key, tags: scope.tags, load: scan, reveals: () => [prefix], codec };
   }
 
   rank(key: string, input?: Input<dto.RankDto>): CounterQuery<dto.CounterRank | null> {
     const ranking = validated(dto.RankDto, input);
-    const { prefix, around } = ranking;
-    if (!keyOf(key).startsWith(prefix)) throw invalid('prefix', 'must be a prefix of the key');
-    return {
-      ...overPrefix(prefix, 'rank', key, around),
-      load: (demand) => this.scanner.rank(key, ranking, demand),
-      codec: itemsJson<dto.CounterRank>(),
-      absence: () => notFound(key),
+    const { prefix, around, sort, ties } = ranking;
+    const [scope, name] = [this.scopeOf(prefix), keyFor('rank', prefix, around, sort, ties)];
+    const forKey = (key: string): CounterQuery<dto.CounterRank | null> => {
+      if (!keyOf(key).startsWith(prefix)) throw invalid('prefix', 'must be a prefix of the key');
+      return new BoardQuery(name + key, scope, {
+        fromBoard: (board) => rankOf(key, ranking, board.around(key, ranking)),
+        scan: async (demand) =>
+          rankOf(key, ranking, await this.scanner.around(key, ranking, demand)),
+        codec: RANK_JSON,
+        absence: () => notFound(key),
+        forKey,
+      });
     };
+    return forKey(key);
   }
 
   sum(input?: Input<dto.PrefixDto>): CounterQuery<dto.CounterSum> {
     const { prefix } = validated(dto.PrefixDto, input);
-    return {
-      ...overPrefix(prefix, 'sum'),
-      load: (demand) => this.scanner.sum(prefix, demand),
+    return new BoardQuery(keyFor('sum', prefix), this.scopeOf(prefix), {
+      fromBoard: ({ sum, size }) => ({ sum, count: size }),
+      scan: (demand) => this.scanner.sum(prefix, demand),
       codec: SUM_JSON,
-    };
+    });
   }
 
   /** The drawing is the cached value, so that it counts towards the memory bound. */
@@ -131,5 +142,9 @@ export class CounterQueries {
       absence: () => notFound(key),
       reveals: () => [key],
     };
+  }
+
+  private scopeOf(prefix: string): BoardScope {
+    return { boards: this.boards, lanes: this.lanes, prefix, tags: [filterTag(prefix), TABLE] };
   }
 }

@@ -2,8 +2,16 @@ import { Injectable } from '@nestjs/common';
 import { Database, sql, Sql, type Demand, type Integer } from '#cache';
 import { hasPrefix, PREFIX_INDEX } from '../keys.js';
 import { COLUMNS, counterOf, type Counter, type CounterRow } from '../num-info.entity.js';
-import { encodeCursor, type Position } from './cursor.js';
-import type { CounterPage, CounterRank, CounterSum, ListDto, RankDto, Sort } from './read.dto.js';
+import type { Position } from './cursor.js';
+import type { Run, RunInBoard } from './ranking.js';
+import {
+  isValueSort,
+  type CounterSum,
+  type ListDto,
+  type RankDto,
+  type Sort,
+  type ValueSort,
+} from './read.dto.js';
 import { ScanLanes } from './scan-lanes.js';
 
 const ORDERS: Record<Sort, { by: Sql; after(last: Position): Sql }> = {
@@ -23,6 +31,14 @@ const ORDERS: Record<Sort, { by: Sql; after(last: Position): Sql }> = {
   },
 };
 
+/** How a better and a worse value compare, the best of some values, and the order read backwards. */
+const DIRECTIONS: Record<ValueSort, Record<'better' | 'worse' | 'best' | 'back', Sql>> = {
+  info_num: { better: sql`<`, worse: sql`>`, best: sql`MIN`, back: sql`info_num DESC, id DESC` },
+  '-info_num': { better: sql`>`, worse: sql`<`, best: sql`MAX`, back: sql`info_num, id DESC` },
+};
+
+type Counts = Record<'ahead' | 'better' | 'total', Integer>;
+
 /**
  * Lists, ranks and sums. Each is one statement, and so one snapshot, and walks the prefix's own
  * range: its cost does not depend on the rest of the table.
@@ -40,8 +56,9 @@ export class PrefixScanner {
     this.sum64 = dialect.exactSum(sql`info_num`);
   }
 
-  async list(listing: ListDto, last: Position | undefined, demand: Demand): Promise<CounterPage> {
-    const { prefix, sort, limit } = listing;
+  /** A page, and one counter more. */
+  async list(listing: ListDto, last: Position | undefined, demand: Demand): Promise<Run> {
+    const { prefix, sort, limit, offset = 0, ties } = listing;
     const order = ORDERS[sort];
     const after = last ? order.after(last) : sql`1 = 1`;
     const byIdAlone = prefix === '' && (sort === 'id' || sort === '-id');
@@ -49,44 +66,55 @@ export class PrefixScanner {
     const source = byIdAlone
       ? sql`num_info WHERE ${after}`
       : sql`${this.table} WHERE ${after} AND ${hasPrefix(prefix)}`;
-    const page = sql`SELECT ${COLUMNS} FROM num_info JOIN (${top(source, order.by, limit + 1)}) page USING (id)
-      ORDER BY ${order.by}`;
+    const ids = top(source, order.by, limit + 1, offset);
+    const ahead = last && ties ? this.count(prefix, sql`NOT (${after})`) : BigInt(offset);
+    const page = sql`SELECT ${COLUMNS}, ${ahead} AS ahead, ${this.better(listing, ids)} AS better
+      FROM num_info JOIN (${ids}) page USING (id) ORDER BY ${order.by}`;
     const rows = await (byIdAlone || sort.endsWith('info_key')
-      ? this.lanes.page<CounterRow>(page, demand)
-      : this.lanes.scan<CounterRow>(prefix, page, demand));
-    const items = rows.slice(0, limit).map(counterOf);
-    const end = rows.length > limit && items.at(-1);
-    return { items, next_cursor: end ? encodeCursor(listing, end) : null };
+      ? this.lanes.page<CounterRow & Counts>(page, demand)
+      : this.lanes.scan<CounterRow & Counts>(prefix, page, demand));
+    const [row] = rows;
+    return { items: rows.map(counterOf), ahead: Number(row?.ahead), better: Number(row?.better) };
   }
 
-  async rank(
-    key: string,
-    { prefix, around }: RankDto,
-    demand: Demand,
-  ): Promise<CounterRank | null> {
+  async around(key: string, ranking: RankDto, demand: Demand): Promise<RunInBoard | null> {
+    const { prefix, around, sort } = ranking;
+    const [{ better, worse, back }, { by }] = [DIRECTIONS[sort], ORDERS[sort]];
     const me = sql`(SELECT id AS my_id, info_num AS my_num FROM num_info WHERE info_key = ${key}) me`;
     const source = sql`${me} CROSS JOIN ${this.table} WHERE ${hasPrefix(prefix)}`;
-    const above = sql`(info_num >= my_num AND (info_num > my_num OR id < my_id))`;
-    const below = sql`(info_num <= my_num AND (info_num < my_num OR id > my_id))`;
-    const side = (where: Sql, by: Sql) =>
-      sql`UNION ALL SELECT id FROM (${top(sql`${source} AND ${where}`, by, around)}) side`;
-    const sides =
-      around === 0
-        ? sql``
-        : sql`${side(above, sql`info_num, id DESC`)} ${side(below, sql`info_num DESC, id`)}`;
+    const above = sql`(info_num ${better}= my_num AND (info_num ${better} my_num OR id < my_id))`;
+    const below = sql`(info_num ${worse}= my_num AND (info_num ${worse} my_num OR id > my_id))`;
+    const side = (where: Sql, order: Sql) =>
+      sql`UNION ALL SELECT id FROM (${top(sql`${source} AND ${where}`, order, around)}) side`;
+    const sides = around === 0 ? sql`` : sql`${side(above, back)} ${side(below, by)}`;
+    const ids = sql`SELECT my_id AS id FROM ${me} ${sides}`;
 
-    const rows = await this.lanes.scan<CounterRow & Record<'total' | 'ahead', Integer>>(
+    const rows = await this.lanes.scan<CounterRow & Counts>(
       prefix,
-      sql`SELECT ${COLUMNS}, total, ahead
+      sql`SELECT ${COLUMNS}, total, ahead, ${this.better(ranking, ids)} AS better
         FROM (SELECT COUNT(*) AS total, COUNT(CASE WHEN ${above} THEN 1 END) AS ahead FROM ${source}) counts
-        CROSS JOIN (SELECT my_id AS id FROM ${me} ${sides}) near JOIN num_info USING (id)
-        ORDER BY info_num DESC, id`,
+        CROSS JOIN (${ids}) near JOIN num_info USING (id) ORDER BY ${by}`,
       demand,
     );
     const [row] = rows;
     if (!row) return null;
-    const items: Counter[] = rows.map(counterOf);
-    return { rank: Number(row.ahead) + 1, total: Number(row.total), items };
+    const ahead = Math.max(0, Number(row.ahead) - around);
+    return {
+      items: rows.map(counterOf),
+      ahead,
+      better: Number(row.better),
+      total: Number(row.total),
+    };
+  }
+
+  /** The next rows by key, for a board. Boards ask for one slice at a time, so it needs no lane. */
+  async slice(prefix: string, after: string | undefined, rows: number): Promise<Counter[]> {
+    const past = after === undefined ? sql`` : sql`info_key > ${after} AND`;
+    const found = await this.lanes.query<CounterRow>(
+      sql`SELECT ${COLUMNS} FROM ${this.table} WHERE ${past} ${hasPrefix(prefix)}
+        ORDER BY info_key LIMIT ${BigInt(rows)}`,
+    );
+    return found.map(counterOf);
   }
 
   async sum(prefix: string, demand: Demand): Promise<CounterSum> {
@@ -98,8 +126,20 @@ export class PrefixScanner {
     const sum = (BigInt(row?.high ?? 0) << 32n) + BigInt(row?.low ?? 0);
     return { sum, count: Number(row?.count) };
   }
+
+  /** For shared ranks: how many have a better value than all of these ids. */
+  private better({ prefix, sort, ties }: ListDto | RankDto, ids: Sql): Sql {
+    if (ties !== 'shared' || !isValueSort(sort)) return sql`0`;
+    const { better, best } = DIRECTIONS[sort];
+    const first = sql`SELECT ${best}(info_num) FROM num_info JOIN (${ids}) shown USING (id)`;
+    return this.count(prefix, sql`info_num ${better} (${first})`);
+  }
+
+  private count(prefix: string, where: Sql): Sql {
+    return sql`(SELECT COUNT(*) FROM ${this.table} WHERE ${hasPrefix(prefix)} AND ${where})`;
+  }
 }
 
 /** Sorts ids alone, so that names are fetched only for the rows that are kept. */
-const top = (source: Sql, by: Sql, limit: number) =>
-  sql`SELECT id FROM ${source} ORDER BY ${by} LIMIT ${BigInt(limit)}`;
+const top = (source: Sql, by: Sql, limit: number, offset = 0) =>
+  sql`SELECT id FROM ${source} ORDER BY ${by} LIMIT ${BigInt(limit)} OFFSET ${BigInt(offset)}`;

@@ -1,12 +1,20 @@
-import { ApiProperty, getSchemaPath } from '@nestjs/swagger';
+import { ApiProperty, ApiPropertyOptional, getSchemaPath } from '@nestjs/swagger';
 import { IsIn, IsOptional, MaxLength } from 'class-validator';
 import { Field, IsIdentifier, IsIntBetween, IsList, IsText } from '../../common/index.js';
 import { NumInfo, type Counter } from '../num-info.entity.js';
 
-const SORTS = ['id', '-id', 'info_key', '-info_key', 'info_num', '-info_num'] as const;
+const VALUE_SORTS = ['info_num', '-info_num'] as const;
+const SORTS = ['id', '-id', 'info_key', '-info_key', ...VALUE_SORTS] as const;
+const TIES = ['id', 'shared'] as const;
+export type ValueSort = (typeof VALUE_SORTS)[number];
 export type Sort = (typeof SORTS)[number];
 
+export const isValueSort = (sort: Sort): sort is ValueSort => sort.endsWith('info_num');
+
 const MAX_CURSOR_LENGTH = 2100;
+const MAX_OFFSET = 2 ** 31 - 1;
+const ABOUT_TIES =
+  'Gives each item its `rank`. Equal values rank by `id` (1, 2, 3, 4), or are `shared` (1, 2, 2, 4).';
 
 export class PrefixDto {
   @Field('Only keys that start with this, taken literally.') @IsText() prefix = '';
@@ -21,10 +29,24 @@ export class ListDto extends PrefixDto {
   @IsOptional()
   @MaxLength(MAX_CURSOR_LENGTH, { message: '$property must be the next_cursor of an earlier page' })
   cursor?: string;
+
+  @Field('How many to skip, in place of `cursor`. It needs a sort by `info_num`.')
+  @IsOptional()
+  @IsIntBetween(0, MAX_OFFSET)
+  offset?: number;
+
+  @Field(`${ABOUT_TIES} It needs a sort by \`info_num\`.`)
+  @IsOptional()
+  @IsIn(TIES)
+  ties?: (typeof TIES)[number];
 }
 
 export class RankDto extends PrefixDto {
   @Field('How many neighbours to give on each side.') @IsIntBetween(0, 100) around = 0;
+
+  @Field('`info_num` ranks the lowest first.') @IsIn(VALUE_SORTS) sort: ValueSort = '-info_num';
+
+  @Field(ABOUT_TIES) @IsOptional() @IsIn(TIES) ties?: (typeof TIES)[number];
 }
 
 export class LookupDto {
@@ -35,21 +57,29 @@ export class WatchDto {
   @Field('The keys.', ['post:7:likes']) @IsList(100) @IsIdentifier({ each: true }) key!: string[];
 }
 
+export class RankedCounter extends NumInfo {
+  @ApiPropertyOptional({ type: 'integer', description: 'Only where `ties` was given.', example: 3 })
+  readonly rank?: number;
+}
+
 export class CounterPage {
-  @ApiProperty({ type: [NumInfo] }) readonly items!: readonly Counter[];
+  @ApiProperty({ type: [RankedCounter] }) readonly items!: readonly Readonly<RankedCounter>[];
   @ApiProperty({ type: String, nullable: true, description: 'Null on the last page.' })
   readonly next_cursor!: string | null;
 }
 
 export class CounterRank {
-  @ApiProperty({ type: 'integer', description: 'The highest is 1.', example: 3 })
+  @ApiProperty({ type: 'integer', description: 'The best is 1.', example: 3 })
   readonly rank!: number;
 
   @ApiProperty({ type: 'integer', description: 'How many are ranked.', example: 120 })
   readonly total!: number;
 
-  @ApiProperty({ type: [NumInfo], description: 'The counter among its neighbours, best first.' })
-  readonly items!: readonly Counter[];
+  @ApiProperty({
+    type: [RankedCounter],
+    description: 'The counter among its neighbours, best first.',
+  })
+  readonly items!: readonly Readonly<RankedCounter>[];
 }
 
 export class CounterSum {

@@ -39,7 +39,7 @@ export class ScanLanes {
     return this.long.run(() => demand.whileWanted(read), demand);
   }
 
-  private isLarge(prefix: string): Promise<boolean> {
+  isLarge(prefix: string): Promise<boolean> {
     let answer = this.sizes.get(prefix);
     if (answer) return answer;
     const table = this.database.dialect.indexed('num_info', PREFIX_INDEX);
@@ -51,7 +51,7 @@ export class ScanLanes {
     return answer;
   }
 
-  private query<Row>({ text, values }: Sql): Promise<Row[]> {
+  query<Row>({ text, values }: Sql): Promise<Row[]> {
     return this.counters.query<Row[]>(text, values);
   }
 }

@@ -11,7 +11,7 @@ import type { Caller } from '../../access/index.js';
 import { EdgeStamps } from '../../edge/index.js';
 import { callerOf, jsonViewOf, PlainRoutes, type View } from '../../http/index.js';
 import { NumInfoService } from '../num-info.service.js';
-import type { CounterQuery } from '../read/counter-queries.js';
+import type { CounterQuery } from '../read/counter-query.js';
 import { FastPath } from './fast-path.js';
 import { presenceOf, readResponse } from './read-response.js';
 

@@ -24,6 +24,7 @@ import { presenceOf, readResponse, type ReadRequest } from './read-response.js';
 import { BASE_PATH, writeResponse } from './write-response.js';
 
 const INCREMENT = new RegExp(`^${BASE_PATH}/key/([^/?#]+)/increment(?:\\?int64=string)?$`);
+const KEYED_READ = new RegExp(`^${BASE_PATH}/key/([^/?#]+)(/[^#]+)$`);
 const MAX_INCREMENT_BYTES = 1024;
 const URL_OVERHEAD_BYTES = 300;
 const MEMORY_SHARE = 1 / 2;
@@ -34,7 +35,10 @@ const MEMORY_SHARE = 1 / 2;
  */
 @Injectable()
 export class FastPath {
-  /** The queries, never the answers, of URLs that the full path has served. */
+  /**
+   * The queries, never the answers, of URLs that the full path has served. One that can be asked of
+   * any counter is kept once, under the part of its URL that follows the key.
+   */
   private reads?: LRUCache<string, ReadRequest>;
   /** Clients repeat a few bodies, so each is parsed and validated once. Keyed by its bytes. */
   private readonly bodies = new LRUCache<string, ReturnType<typeof incrementBy>>({
@@ -65,7 +69,8 @@ export class FastPath {
   }
 
   remember(url: string, asked: ReadRequest): void {
-    this.reads?.set(url, asked);
+    const rest = asked.query.forKey && KEYED_READ.exec(url)?.[2];
+    this.reads?.set(rest ? `*${rest}` : url, asked);
   }
 
   /** Names the increment's route, whose guards and the like must not be skipped. */
@@ -74,9 +79,22 @@ export class FastPath {
     this.isIncrementPlain = () => this.plainRoutes.has(controller, handler);
   }
 
-  private read(request: IncomingMessage, response: ServerResponse): boolean {
+  private recall(url: string): ReadRequest | undefined {
     // Keeping the order of use would cost more than it does to learn an evicted URL again.
-    const asked = this.reads?.peek(request.url ?? '');
+    const known = url.startsWith('/') && this.reads?.peek(url);
+    if (known) return known;
+    const [, escaped = '', rest] = KEYED_READ.exec(url) ?? [];
+    const like = rest && this.reads?.peek(`*${rest}`);
+    try {
+      const query = like && like.query.forKey?.(unescaped(escaped) ?? '');
+      return query ? { query, view: like.view } : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  private read(request: IncomingMessage, response: ServerResponse): boolean {
+    const asked = this.recall(request.url ?? '');
     const caller = asked && this.admit(request, 'read');
     if (!caller) return false;
 

@@ -9,7 +9,7 @@ import {
   type Representation,
   type View,
 } from '../../http/index.js';
-import type { CounterQuery } from '../read/counter-queries.js';
+import type { CounterQuery } from '../read/counter-query.js';
 
 /** All that decides the answer to one URL, once the caller is let in. */
 export interface ReadRequest {

@@ -2,14 +2,12 @@ import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Injectable, Logger } from '@nestjs/common';
 import { EventEmitter2 } from '@nestjs/event-emitter';
 import {
-  CacheService,
   Committer,
   Database,
   Problem,
   type BatchWriter,
   type Committed,
   type RowStates,
-  type Stamp,
   type Tag,
   type Transaction,
 } from '#cache';
@@ -18,7 +16,7 @@ import { Ledger } from '../../idempotency/index.js';
 import { TABLE, type Target } from '../keys.js';
 import { areEqual, counterOf, type CounterRow } from '../num-info.entity.js';
 import { CountersChanged, CountersChanging, type CounterChange } from '../num-info.events.js';
-import { CounterQueries } from '../read/counter-queries.js';
+import { ChangeFeed } from '../read/change-feed.js';
 import { stepsOf, type Command, type DeleteByPrefix } from './commands.js';
 import { CounterTable } from './counter-table.js';
 import { fingerprintOf } from './fingerprint.js';
@@ -41,8 +39,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     private readonly committer: Committer,
     private readonly table: CounterTable,
     private readonly events: EventEmitter2,
-    private readonly cache: CacheService,
-    private readonly queries: CounterQueries,
+    private readonly feed: ChangeFeed,
   ) {}
 
   weightOf({ command }: Write): number {
@@ -68,10 +65,10 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
 
   async write(writes: Write[]): Promise<Committed<Outcome[]>> {
     let changes: CounterChange[] = [];
-    const committed = await this.committer.commit(async (transaction) => {
+    const committed = await this.committer.commit(async (transaction, token) => {
       const plan = await this.plan(transaction, writes);
       changes = plan.changes;
-      return plan;
+      return { ...plan, data: changes.length > 0 ? this.feed.describe(token, changes) : undefined };
     });
     if (changes.length > 0) void committed.acknowledged.then(() => this.announce(changes));
     return committed;
@@ -97,7 +94,6 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
       changes,
       statements: [...this.table.update(changes), ...ledger.save(this.settings.idempotencyTtlMs)],
       tags: await this.tagsOf(changes),
-      onApplied: (stamp: Stamp) => this.writeThrough(changes, stamp),
     };
   }
 
@@ -141,14 +137,6 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     this.events
       .emitAsync(CountersChanged.event, new CountersChanged(changes))
       .catch((error: unknown) => this.logger.error('A CountersChanged listener failed', error));
-  }
-
-  private writeThrough(changes: CounterChange[], stamp: Stamp): void {
-    for (const { after } of changes) {
-      if (!after) continue;
-      this.cache.put(this.queries.one(after.info_key), after, stamp);
-      this.cache.replace(this.queries.one(after.id), after, stamp);
-    }
   }
 }
 

@@ -68,6 +68,30 @@ describe.each(stacks)('queries on $name', (stack) => {
     expect(answer).toMatchObject(problem(400, 'invalid_request'));
   });
 
+  it.each([
+    ['?offset=1', 'offset needs sort'],
+    ['?sort=info_key&ties=id', 'ties needs sort'],
+    ['?sort=info_num&offset=1&cursor=x', 'offset must not be given with a cursor'],
+    ['?sort=info_num&offset=-1', 'offset must be a whole number'],
+    ['/key/a/rank?sort=id', 'sort must be one of info_num, -info_num'],
+    ['/key/a/rank?ties=dense', 'ties must be one of id, shared'],
+  ])('refuses %s', async (path, cause) => {
+    const { status, body } = await api.get(path);
+    expect([status, body.detail.replaceAll('"', '')]).toEqual([
+      400,
+      expect.stringContaining(cause),
+    ]);
+  });
+
+  it('checks each key of a rank whose URL it has learnt', async () => {
+    await seed({ 'g:a': 1, 'g:b/c': 2, 'h:a': 3 });
+    const statusOf = async (key) => (await api.get(`/key/${key}/rank?prefix=g:`)).status;
+    const statuses = [];
+    for (const key of ['g:a', 'g:b%2Fc', 'g:z', 'h:a', 'g:%00', 'g:%ff'])
+      statuses.push(await statusOf(key));
+    expect(statuses).toEqual([200, 200, 404, 400, 400, 400]);
+  });
+
   it('takes a prefix literally, wherever it ends', async () => {
     // prettier-ignore
     const keys = [

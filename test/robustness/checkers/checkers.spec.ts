@@ -3,6 +3,7 @@ import { History } from '../history.js';
 import { checkDeadlines } from './deadlines.js';
 import { checkDurable } from './durable.js';
 import { checkFresh } from './fresh.js';
+import { checkMonotonic } from './monotonic.js';
 import { checkOnce } from './once.js';
 
 const historyOf = (parts) => Object.assign(new History(), parts);
@@ -20,6 +21,36 @@ const assign = (start, end, value, outcome = 'acknowledged') => ({
   end,
   value,
   outcome,
+});
+
+describe('Monotonic', () => {
+  const sum = (start, end, value) => read(start, end, value, ['k', 'j']);
+
+  it.each([
+    ['falls between two reads', [read(1, 2, 5), read(3, 4, 4)], 1],
+    ['differs between reads that overlap', [read(1, 4, 5), read(3, 5, 4)], 0],
+    ['rises', [read(1, 2, 4), read(3, 4, 5)], 0],
+    ['has a sum that falls', [sum(1, 2, 5), sum(3, 4, 4)], 1],
+    ['has a sum below the parts shown', [read(1, 2, 3), read(1, 2, 2, ['j']), sum(3, 4, 4)], 1],
+  ])('judges a counter that %s', (_, reads, violations) => {
+    expect(checkMonotonic(historyOf({ reads }))).toHaveLength(violations);
+  });
+
+  const assignments = [assign(1, 2, null), assign(10, 20, 1), assign(30, 90, 2), assign(35, 95, 3)];
+
+  it.each([
+    ['the old value after the new, during its write', [read(40, 41, 2), read(42, 43, 1)], 1],
+    ['the old value before the new', [read(40, 41, 1), read(42, 43, 2)], 0],
+    ['absence after a value, during its write', [read(11, 12, 1), read(13, 14, null)], 1],
+    ['overlapping writes in either order', [read(40, 41, 3), read(42, 43, 2)], 0],
+    [
+      'a value again after one that began later',
+      [read(31, 32, 2), read(40, 41, 3), read(42, 43, 2)],
+      1,
+    ],
+  ])('judges a register that shows %s', (_, reads, violations) => {
+    expect(checkMonotonic(historyOf({ assignments, reads }))).toHaveLength(violations);
+  });
 });
 
 describe('Fresh', () => {

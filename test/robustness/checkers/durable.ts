@@ -1,5 +1,5 @@
 import type { History } from '../history.js';
-import { byKey, groupBy, isAcknowledged, Timeline } from './timeline.js';
+import { byKey, isAcknowledged, Timeline } from './timeline.js';
 
 const AFTER_THE_RUN = { start: Infinity, end: Infinity };
 
@@ -9,7 +9,7 @@ export function checkDurable(history: History): string[] {
 
   for (const [key, increments] of byKey(history.increments.filter(isAcknowledged))) {
     const stored = history.stored[key] ?? 0;
-    for (const [answer, writes] of groupBy(increments, ({ answers }) => answers[0])) {
+    for (const [answer, writes] of Map.groupBy(increments, ({ answers }) => answers[0])) {
       if (writes.length > 1)
         violations.push(`${writes.length} increments left ${key} at ${answer}`);
       if (answer > stored) violations.push(`${key} reached ${answer}, but ${stored} is stored`);

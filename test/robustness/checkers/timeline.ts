@@ -6,20 +6,10 @@ type Admits = (value: Value, span: Span) => boolean;
 export const isAcknowledged = (write: Write) => write.outcome === 'acknowledged';
 export const mayHaveApplied = (write: Write) => write.outcome !== 'not_applied';
 
-export function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T[]> {
-  const groups = new Map<K, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return groups;
-}
-
-export const byKey = <T extends Write>(writes: T[]) => groupBy(writes, (write) => write.key);
+export const byKey = <T extends Write>(writes: T[]) => Map.groupBy(writes, (write) => write.key);
 
 /** From [time, mark] events, a function that gives the highest mark set before a time. */
-function highestBefore(events: number[][], initial: number): (time: number) => number {
+export function highestBefore(events: number[][], initial: number): (time: number) => number {
   const sorted = events.toSorted(([a], [b]) => a - b);
   const highest = [initial];
   for (const [, mark] of sorted) highest.push(Math.max(mark, highest.at(-1)));
@@ -52,7 +42,7 @@ function registerRule(assignments: Assignment[]): Admits {
     -Infinity,
   );
   const lastEndOf = new Map<Value, (time: number) => number>([[null, () => -Infinity]]);
-  for (const [value, writes] of groupBy(assignments.filter(mayHaveApplied), (w) => w.value)) {
+  for (const [value, writes] of Map.groupBy(assignments.filter(mayHaveApplied), (w) => w.value)) {
     const ends = writes.map((write) => [write.start, isAcknowledged(write) ? write.end : Infinity]);
     lastEndOf.set(value, highestBefore(ends, -Infinity));
   }

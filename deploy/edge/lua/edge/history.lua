@@ -1,4 +1,4 @@
--- What an unbroken run of log entries says about a stamp: src/changes/history.ts for the edge.
+-- What an unbroken run of log entries says about a stamp: as the `History` of an instance.
 -- The follower alone writes here.
 local ffi = require('ffi')
 local shared = require('edge.shared')

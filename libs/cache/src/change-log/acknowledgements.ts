@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import { Injectable, Logger } from '@nestjs/common';
 import { Clock, metrics } from '../common/index.js';
 import { Database } from '../database/index.js';
@@ -5,7 +6,6 @@ import { Follower } from './follower.js';
 import { Lease } from './lease.js';
 import { MemberTable } from './member-table.js';
 import { RevisionBus, type Announcement } from './revision-bus.js';
-import type { Stamp } from './tags.js';
 
 /** The margin covers clocks that run at slightly different rates. */
 const LEASES_TO_WAIT = 1.1;
@@ -14,10 +14,16 @@ const MAX_STRANGERS = 1000;
 
 /** Holds a write's answer back until no lease holder can serve what the write replaced. */
 @Injectable()
-export class Acknowledgements {
+export class Acknowledgements extends EventEmitter<{ reviewed: [] }> {
+  /** No lease holder lacks this revision. */
+  revision = -1;
+
   /** Per member: the highest revision that it surely has, and answers still ahead of us. */
-  private readonly answers = new Map<number, { revision: number; unchecked: Stamp[] }>();
+  private readonly answers = new Map<number, { revision: number; unchecked: Announcement[] }>();
   private readonly waiters = new Set<{ revision: number; release(): void }>();
+  /** Heads past `revision`, and by when every member will have polled them or lost its lease. */
+  private heads: { revision: number; dueMs: number }[] = [];
+  private cancelReview?: () => void;
   private readonly waitMs: number;
   private readonly unheard: UnheardMembers;
   private evictions = 0;
@@ -31,14 +37,19 @@ export class Acknowledgements {
     private readonly bus: RevisionBus,
     private readonly clock: Clock,
   ) {
+    super();
     this.waitMs = database.leaseMs * LEASES_TO_WAIT;
     this.unheard = new UnheardMembers(this.waitMs);
     bus.on('announcement', (announcement) => this.record(announcement));
     follower.on('reset', () => {
       this.answers.clear();
+      [this.revision, this.heads] = [-1, []];
       this.hold();
     });
-    follower.on('polled', ({ evictions, members }) => {
+    follower.on('polled', ({ head, evictions, members }) => {
+      if (head > (this.heads.at(-1)?.revision ?? this.revision)) {
+        this.heads.push({ revision: head, dueMs: clock.now() + this.waitMs });
+      }
       this.unheard.review(members, lease.id);
       // A new instance cannot tell how recent an eviction is, so it waits for any.
       if (evictions !== this.evictions) this.hold();
@@ -49,9 +60,10 @@ export class Acknowledgements {
 
   /**
    * Call it after COMMIT has returned, even if nothing was changed: a refusal or a replay reveals
-   * writes that may not have been acknowledged yet. It never rejects.
+   * writes that may not have been acknowledged yet. It never rejects. Without the revision
+   * that a poll after the commit has reached, it polls.
    */
-  settle(onApplied?: () => void): Promise<void> {
+  settle(revision?: number): Promise<void> {
     return new Promise((resolve) => {
       const settled = metrics.acknowledgementSeconds.startTimer();
       const release = () => {
@@ -65,12 +77,16 @@ export class Acknowledgements {
       const waiter = { revision: Infinity, release };
       this.waiters.add(waiter);
       // Members are read after the commit: one that joins later starts from a poll that sees it.
-      const applied = () => {
-        waiter.revision = this.follower.applied.revision;
-        onApplied?.();
+      const waitFor = (polled: number) => {
+        waiter.revision = polled;
         this.review();
       };
-      this.follower.poll().then(applied, () => undefined);
+      if (revision !== undefined) waitFor(revision);
+      else
+        this.follower.poll().then(
+          () => waitFor(this.follower.polledHead),
+          () => undefined,
+        );
     });
   }
 
@@ -91,12 +107,13 @@ export class Acknowledgements {
     this.bus.announce(announcement);
   }
 
-  private record({ member, revision, token }: Announcement): void {
+  private record(announcement: Announcement): void {
+    const { member } = announcement;
     if (member === 0) return;
     this.unheard.heard(member);
     const answer = this.answers.get(member) ?? { revision: -1, unchecked: [] };
     if (answer.unchecked.length === MAX_UNCHECKED_ANSWERS) answer.unchecked.pop();
-    answer.unchecked.push({ revision, token });
+    answer.unchecked.push(announcement);
     if (this.answers.size > this.memberTable.members.size + MAX_STRANGERS) this.answers.clear();
     this.answers.set(member, answer);
     this.review();
@@ -107,12 +124,21 @@ export class Acknowledgements {
   }
 
   private review(): void {
-    let reached = this.follower.applied.revision;
+    const nowMs = this.clock.now();
+    let answered = this.follower.polledHead;
     for (const member of this.memberTable.members.keys()) {
-      if (member !== this.lease.id) reached = Math.min(reached, this.revisionOf(member));
+      if (member !== this.lease.id) answered = Math.min(answered, this.revisionOf(member));
     }
-    if (this.clock.now() < this.holdUntilMs) return;
-    for (const waiter of this.waiters) if (waiter.revision <= reached) waiter.release();
+    if (nowMs >= this.holdUntilMs) this.revision = Math.max(this.revision, answered);
+    for (let head; (head = this.heads[0]); this.heads.shift()) {
+      if (head.revision > this.revision && head.dueMs > nowMs) break;
+      this.revision = Math.max(this.revision, head.revision);
+    }
+    this.cancelReview?.();
+    const [next] = this.heads;
+    this.cancelReview = next && this.clock.after(next.dueMs - nowMs, () => this.review());
+    for (const waiter of this.waiters) if (waiter.revision <= this.revision) waiter.release();
+    this.emit('reviewed');
   }
 
   /** An answer counts only if its token is ours: a copy of this database may share the bus. */
@@ -121,7 +147,10 @@ export class Acknowledgements {
     if (!answer) return -1;
     const { history } = this.follower;
     answer.unchecked = answer.unchecked.filter((stamp) => {
-      if (history.knows(stamp)) answer.revision = Math.max(answer.revision, stamp.revision);
+      if (history.knows(stamp)) {
+        answer.revision = Math.max(answer.revision, stamp.revision);
+        history.noteSynced(Math.min(stamp.synced ?? -1, stamp.revision));
+      }
       return stamp.revision > history.applied.revision;
     });
     return answer.revision;

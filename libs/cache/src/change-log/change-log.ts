@@ -1,10 +1,8 @@
 import { Injectable } from '@nestjs/common';
-import { Database, DatabaseFault, prune, sql, type Sql } from '../database/index.js';
-import { encodeTags, tagsOf, type Stamp, type Tag } from './tags.js';
+import { Database, DatabaseFault, sql, type Sql } from '../database/index.js';
+import { decodeContent, encodeContent, type Content, type Stamp, type Tag } from './tags.js';
 
-export interface LogEntry extends Stamp {
-  readonly tags: readonly Tag[];
-}
+export type LogEntry = Stamp & Content;
 
 /** The log and its members, as of one moment. */
 export interface LogPage {
@@ -26,43 +24,56 @@ interface PageRow {
   tags: string;
 }
 
-const PAGE_ENTRIES = 500;
-const PRUNE_ENTRIES = 200;
+const PAGE_ENTRIES = 512;
+const SHORT_PAGE_ENTRIES = 8;
+const REPLAYED_ENTRIES = 10_000;
 
 const DISAGREEMENT = new DatabaseFault(
   'unreachable',
   'change_log and change_clock disagree; were they edited?',
 );
 
-const KEPT_ENTRIES = 20_000;
-const REPLAYED_ENTRIES = 10_000;
-
 /** The SQL of the change log. */
 @Injectable()
 export class ChangeLog {
+  private pageEntries = PAGE_ENTRIES;
+
   constructor(private readonly database: Database) {}
 
   /** The last statements of a write. The clock's row lock puts revisions in commit order. */
-  append(token: number, tags: ReadonlySet<Tag>): Sql[] {
+  append(token: number, tags: ReadonlySet<Tag>, data?: string): Sql[] {
     return [
       sql`UPDATE change_clock SET revision = revision + 1 WHERE id = 1`,
-      sql`INSERT INTO change_log SELECT revision, ${token}, ${encodeTags(tags)} FROM change_clock WHERE id = 1`,
+      sql`INSERT INTO change_log SELECT revision, ${token}, ${encodeContent(tags, data)} FROM change_clock WHERE id = 1`,
     ];
   }
 
-  /** One statement, so one snapshot. It throws unless the server is still the known primary. */
-  async pageAfter({ revision: from, token }: Stamp): Promise<LogPage> {
-    const rows = await this.database.control.read<PageRow>(
-      sql`SELECT 'clock' AS kind, revision AS a, evictions AS b, ${this.database.identity.state} AS tags FROM change_clock
-        UNION ALL SELECT 'member', id, beats, '' FROM change_member
-        UNION ALL SELECT 'entry', revision, token, CASE WHEN revision > ${from} THEN tags ELSE '' END
-          FROM change_log WHERE revision BETWEEN ${from} AND ${from + PAGE_ENTRIES}`,
-    );
+  async pageAfter(from: Stamp): Promise<LogPage> {
+    const statement = this.selectPage(from, this.pageEntries);
+    const rows = await this.database.control.read(statement).catch((error: unknown) => {
+      // It may have been too large to arrive in time.
+      this.pageEntries = SHORT_PAGE_ENTRIES;
+      throw error;
+    });
+    this.pageEntries = Math.min(2 * this.pageEntries, PAGE_ENTRIES);
+    return this.pageOf(from, rows);
+  }
+
+  /** One statement, so one snapshot. */
+  selectPage({ revision: from }: Stamp, entries = SHORT_PAGE_ENTRIES): Sql {
+    return sql`SELECT 'clock' AS kind, revision AS a, evictions AS b, ${this.database.identity.state} AS tags FROM change_clock
+      UNION ALL SELECT 'member', id, beats, '' FROM change_member
+      UNION ALL SELECT 'entry', revision, token, CASE WHEN revision > ${from} THEN tags ELSE '' END
+        FROM change_log WHERE revision BETWEEN ${from} AND ${from + entries}`;
+  }
+
+  /** It throws unless the server is still the known primary. */
+  pageOf({ revision: from, token }: Stamp, rows: unknown[]): LogPage {
     const members = new Map<number, number>();
     const entries: LogEntry[] = [];
     let [head, evictions] = [-1, 0];
-    for (const { kind, a, b, tags } of rows) {
-      if (kind === 'entry') entries.push({ revision: a, token: b, tags: tagsOf(b, tags) });
+    for (const { kind, a, b, tags } of rows as PageRow[]) {
+      if (kind === 'entry') entries.push({ revision: a, token: b, ...decodeContent(b, tags) });
       else if (kind === 'member') members.set(a, b);
       else {
         [head, evictions] = [a, b];
@@ -93,16 +104,5 @@ export class ChangeLog {
     );
     if (!first) throw new DatabaseFault('unreachable', 'the table change_log lacks its newest row');
     return first;
-  }
-
-  prune(stopping: AbortSignal): Promise<void> {
-    const nextStep = async () => {
-      const [log] = await this.database.control.read<{ oldest: number; newest: number }>(
-        sql`SELECT (SELECT MIN(revision) FROM change_log) AS oldest, (SELECT MAX(revision) FROM change_log) AS newest`,
-      );
-      if (!log || log.newest - log.oldest < KEPT_ENTRIES + PRUNE_ENTRIES) return undefined;
-      return sql`DELETE FROM change_log WHERE revision < ${log.oldest + PRUNE_ENTRIES}`;
-    };
-    return prune(this.database, nextStep, stopping);
   }
 }

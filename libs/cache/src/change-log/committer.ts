@@ -10,7 +10,8 @@ import {
 import { Acknowledgements } from './acknowledgements.js';
 import { ChangeLog } from './change-log.js';
 import { Follower } from './follower.js';
-import { newToken, type Stamp, type Tag } from './tags.js';
+import { Lease } from './lease.js';
+import { newToken, type Tag } from './tags.js';
 
 /** How a transaction ends. */
 export interface Plan<Result> {
@@ -19,8 +20,8 @@ export interface Plan<Result> {
   statements: Sql[];
 
   tags: ReadonlySet<Tag>;
-  /** Called once this instance has applied the entry. */
-  onApplied?(stamp: Stamp): void;
+  /** Stored with the entry, for the followers. */
+  data?: string;
 }
 
 export interface Committed<Result> {
@@ -34,29 +35,27 @@ export interface Committed<Result> {
 export class Committer {
   /** Whether the last commit found the database unable to take writes. */
   failing = false;
+  /** How many commits have been sent, and not yet answered. */
+  inFlight = 0;
 
   constructor(
     private readonly database: Database,
     private readonly log: ChangeLog,
     private readonly follower: Follower,
+    private readonly lease: Lease,
     private readonly acknowledgements: Acknowledgements,
   ) {}
 
+  /** `work` is told the token that its entry will have. */
   async commit<Result>(
-    work: (transaction: Transaction) => Promise<Plan<Result>>,
+    work: (transaction: Transaction, token: number) => Promise<Plan<Result>>,
   ): Promise<Committed<Result>> {
     const token = newToken();
-    const before = this.follower.applied.revision;
     const committed = metrics.commitSeconds.startTimer();
-    const plan = await this.database.writes
+    const { result, revision } = await this.database.writes
       .transaction(async (transaction) => {
-        const planned = await work(transaction);
-        const { statements, tags } = planned;
-        // InnoDB shows a commit before it is synced, and a transaction that writes nothing waits for
-        // no sync. So a replay or a refusal writes an empty entry, or it could outlive what it saw.
-        const entry = tags.size > 0 || statements.length === 0 ? this.log.append(token, tags) : [];
-        await transaction.commit([...statements, ...entry]);
-        return planned;
+        const plan = await work(transaction, token);
+        return { result: plan.result, revision: await this.send(transaction, token, plan) };
       })
       .catch((error: unknown) => {
         if (error instanceof DatabaseFault)
@@ -65,11 +64,7 @@ export class Committer {
       });
     this.failing = false;
     committed();
-    const acknowledged = this.acknowledgements.settle(() => {
-      const stamp = this.follower.history.find(token, before);
-      if (stamp) plan.onApplied?.(stamp);
-    });
-    return { result: plan.result, acknowledged };
+    return { result, acknowledged: this.acknowledgements.settle(revision) };
   }
 
   /** Makes every level on every instance forget what depends on these tags. */
@@ -81,5 +76,24 @@ export class Committer {
       },
     );
     await acknowledged;
+  }
+
+  /** Gives the commit's revision, if the poll that went with it could tell. */
+  private async send(transaction: Transaction, token: number, plan: Plan<unknown>) {
+    const { statements, tags, data } = plan;
+    // InnoDB shows a commit before it is synced, and a transaction that writes nothing waits for
+    // no sync. So a replay or a refusal writes an empty entry, or it could outlive what it saw.
+    const hasEntry = tags.size > 0 || statements.length === 0;
+    const all = [...statements, ...(hasEntry ? this.log.append(token, tags, data) : [])];
+    const poll = this.follower.attach(token);
+    if (hasEntry) this.lease.foretell();
+    this.inFlight++;
+    const results = await transaction.commit(all, poll.statement).finally(() => this.inFlight--);
+    try {
+      return poll.take(results.at(-1) ?? []);
+    } catch {
+      // The write stands. An ordinary poll follows, and reports what is wrong.
+      return undefined;
+    }
   }
 }

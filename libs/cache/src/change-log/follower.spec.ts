@@ -24,6 +24,22 @@ describe('Follower', () => {
     expect([await Promise.all(later), log.pages - pages]).toEqual([[1, 1], 1]);
   });
 
+  it('takes a poll that came with a commit, and lets no older one speak after it', async () => {
+    const { log, follower } = await testInstance();
+    log.commit(1);
+    const release = log.holdNextPage();
+    const older = follower.poll();
+    await settled();
+    const events = [];
+    follower.on('applied', ({ revision }) => events.push(`applied ${revision}`));
+    follower.on('polled', ({ head }) => events.push(`polled ${head}`));
+    const { statement, take } = follower.attach(log.commit(2).token);
+    expect(take((statement as never as () => [])())).toBe(2);
+    release();
+    await older;
+    expect([events, follower.history.synced]).toEqual([['applied 1', 'applied 2', 'polled 2'], 2]);
+  });
+
   it('starts afresh when its last entry is no longer in the log', async () => {
     const { log, follower } = await testInstance();
     const lost = log.commit(1);

@@ -1,16 +1,22 @@
 import { EventEmitter } from 'node:events';
 import { Injectable, Logger } from '@nestjs/common';
 import { Batcher, Clock, messageOf } from '../common/index.js';
-import { Database } from '../database/index.js';
+import { Database, type Sql } from '../database/index.js';
 import { ChangeLog, type LogEntry, type LogPage } from './change-log.js';
 import { History } from './history.js';
 import type { Stamp } from './tags.js';
 
+/** When a poll began, by the monotonic clock and by the wall clock. */
+type Began = Record<'beganMs' | 'beganWallMs', number>;
+
 /** A poll that reached the head of the log. */
-export interface Polled extends Pick<LogPage, 'head' | 'evictions' | 'members'> {
-  /** When it began, by the monotonic clock and by the wall clock. */
-  beganMs: number;
-  beganWallMs: number;
+export type Polled = Pick<LogPage, 'head' | 'evictions' | 'members'> & Began;
+
+/** A poll that travels with a commit, and so costs no round trip. */
+export interface AttachedPoll {
+  statement: Sql;
+  /** Gives the revision that the commit is part of, or nothing if that takes another poll. */
+  take(rows: unknown[]): number | undefined;
 }
 
 /** Where a follower stands from a reset until its next poll. No stamp is good there. */
@@ -21,12 +27,16 @@ const NOWHERE: Stamp = { revision: -1, token: 0 };
 export class Follower extends EventEmitter<{
   applied: [LogEntry];
   polled: [Polled];
+  /** A commit of this instance has raised `history.synced`. */
+  synced: [];
   failed: [];
   reset: [];
 }> {
   history = new History(NOWHERE);
   /** The newest revision seen in the database. */
   head = -1;
+  /** The head of the last `polled` event. */
+  polledHead = -1;
   /** Whether the last poll failed. */
   failing = false;
 
@@ -58,6 +68,24 @@ export class Follower extends EventEmitter<{
     this.poll().catch(() => undefined);
   }
 
+  /** For the commit of the entry with this token. Call it just before that is sent. */
+  attach(token: number): AttachedPoll {
+    const { history, applied } = this;
+    const began = this.now();
+    const take = (rows: unknown[]) => {
+      const page = this.log.pageOf(applied, rows);
+      if (history !== this.history || !this.continues(page)) return undefined;
+      const own = page.entries.find((entry) => entry.token === token)?.revision;
+      // The database syncs in order, so all entries before ours are safe too.
+      history.noteSynced(own ?? applied.revision);
+      // Only a later head shows that this snapshot is no older than that of the last poll.
+      this.apply(page, began, page.head > this.polledHead);
+      this.emit('synced');
+      return page.reachesHead ? (own ?? page.head) : undefined;
+    };
+    return { statement: this.log.selectPage(applied), take };
+  }
+
   private async catchUp(): Promise<undefined> {
     try {
       while (!(await this.takePage()));
@@ -73,24 +101,40 @@ export class Follower extends EventEmitter<{
 
   /** Returns whether it reached the head. */
   private async takePage(): Promise<boolean> {
-    const [beganMs, beganWallMs] = [this.clock.now(), this.clock.wallNow()];
+    const began = this.now();
     if (this.applied === NOWHERE) await this.restart();
     const { history } = this;
     const page = await this.log.pageAfter(history.applied);
-    const { head, evictions, members, isKnown, entries, reachesHead } = page;
     if (history !== this.history) return false;
-    this.head = head;
-    if (!isKnown) {
+    if (!this.continues(page)) {
       this.reset('The change log was pruned or restored past this instance');
       return false;
     }
+    this.apply(page, began, page.head >= this.polledHead);
+    return page.reachesHead;
+  }
 
-    for (const entry of entries) {
-      history.apply(entry);
+  /** Polls overlap, so a page may begin with entries that are already applied. */
+  private continues({ isKnown, entries }: LogPage): boolean {
+    const repeated = entries.findLast(({ revision }) => revision <= this.applied.revision);
+    return isKnown && (!repeated || this.history.knows(repeated));
+  }
+
+  private apply(page: LogPage, began: Began, isLatest: boolean): void {
+    const { head, evictions, members } = page;
+    this.head = Math.max(this.head, head);
+    for (const entry of page.entries) {
+      if (entry.revision <= this.applied.revision) continue;
+      this.history.apply(entry);
       this.emit('applied', entry);
     }
-    if (reachesHead) this.emit('polled', { head, evictions, members, beganMs, beganWallMs });
-    return reachesHead;
+    if (!page.reachesHead || !isLatest) return;
+    this.polledHead = head;
+    this.emit('polled', { head, evictions, members, ...began });
+  }
+
+  private now(): Began {
+    return { beganMs: this.clock.now(), beganWallMs: this.clock.wallNow() };
   }
 
   private async restart(): Promise<void> {
@@ -103,6 +147,7 @@ export class Follower extends EventEmitter<{
   private reset(reason: string): void {
     if (this.applied !== NOWHERE) this.logger.warn(`${reason}; cache dropped`);
     this.history = new History(NOWHERE);
+    this.head = this.polledHead = -1;
     this.emit('reset');
   }
 }

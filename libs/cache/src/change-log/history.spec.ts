@@ -1,6 +1,14 @@
 import * as fc from 'fast-check';
 import { History } from './history.js';
-import { decodeTags, encodeTags, EVERYTHING, tag } from './tags.js';
+import {
+  decodeContent,
+  decodeTags,
+  encodeContent,
+  encodeTags,
+  EVERYTHING,
+  newToken,
+  tag,
+} from './tags.js';
 
 const seeded = { seed: 1, numRuns: 30 };
 const someTags = fc.uniqueArray(fc.integer({ min: 1, max: 6 }), { maxLength: 2 });
@@ -38,6 +46,18 @@ describe('tags', () => {
       fc.property(fc.array(fc.string()), (names) => {
         const tags = new Set(names.map(tag));
         expect(decodeTags(encodeTags(tags))).toEqual([...tags]);
+      }),
+      seeded,
+    );
+  });
+
+  it('are all that 0.1.0 sees of an entry with data', () => {
+    fc.assert(
+      fc.property(fc.array(fc.string()), fc.base64String(), (names, data) => {
+        const tags = new Set(names.map(tag));
+        const stored = encodeContent(tags, data);
+        expect(decodeContent(newToken(), stored)).toEqual({ tags: [...tags], data });
+        expect(decodeTags(stored)).toEqual([...tags]);
       }),
       seeded,
     );

@@ -7,6 +7,8 @@ const KNOWN_ENTRIES = 2 ** 17;
 /** What an unbroken run of log entries says about a stamp, in fixed memory. */
 export class History {
   applied: Stamp;
+  /** Up to here the entries are known to be on the database's disk. */
+  synced = -1;
 
   /** Nothing is known of the entries before this one. */
   private floor: number;
@@ -34,23 +36,22 @@ export class History {
     return age >= 0 && age < KNOWN_ENTRIES && this.tokens[revision % KNOWN_ENTRIES] === token;
   }
 
-  /** Whether no entry after this revision names one of the tags. */
+  /** The revision of the last entry that may have named one of the tags. */
+  lastChange(tags: readonly Tag[]): number {
+    let last = this.floor;
+    for (const tag of tags) last = Math.max(last, this.changedAt[tag % SLOTS] ?? Infinity);
+    return last;
+  }
+
   unchangedSince(revision: number, tags: readonly Tag[]): boolean {
-    if (revision < this.floor) return false;
-    for (const tag of tags) if ((this.changedAt[tag % SLOTS] ?? Infinity) > revision) return false;
-    return true;
+    return this.lastChange(tags) <= revision;
   }
 
   isGood(stamp: Stamp, tags: readonly Tag[]): boolean {
     return this.knows(stamp) && this.unchangedSince(stamp.revision, tags);
   }
 
-  /** Finds the entry that carries a token, looking back no further than `after`. */
-  find(token: number, after: number): Stamp | undefined {
-    const oldest = Math.max(after, this.applied.revision - KNOWN_ENTRIES);
-    for (let revision = this.applied.revision; revision > oldest; revision--) {
-      if (this.knows({ revision, token })) return { revision, token };
-    }
-    return undefined;
+  noteSynced(revision: number): void {
+    this.synced = Math.max(this.synced, revision);
   }
 }

@@ -3,8 +3,9 @@ import { Injectable, type BeforeApplicationShutdown, type OnModuleInit } from '@
 import { Chore, Chores, Clock, randomId } from '../common/index.js';
 import { atStart, Database } from '../database/index.js';
 import { RedisService } from '../redis/index.js';
-import { ChangeLog } from './change-log.js';
+
 import { Follower, type Polled } from './follower.js';
+import { LogPruner } from './log-pruner.js';
 import { MemberTable } from './member-table.js';
 import { RevisionBus } from './revision-bus.js';
 
@@ -17,14 +18,15 @@ export class Lease implements OnModuleInit, BeforeApplicationShutdown {
   private state: 'out' | 'in' | 'leaving' = 'out';
   private leaseEndMs = 0;
   private leaseEndWallMs = 0;
-  private announced = -1;
+  private announced = { revision: -1, synced: -1 };
+  private hasAudience = false;
 
   private readonly beating = new Chore('heartbeat', () => this.heartbeat());
 
   constructor(
     private readonly database: Database,
     private readonly redis: RedisService,
-    private readonly log: ChangeLog,
+    private readonly pruner: LogPruner,
     private readonly follower: Follower,
     private readonly memberTable: MemberTable,
     private readonly bus: RevisionBus,
@@ -32,6 +34,9 @@ export class Lease implements OnModuleInit, BeforeApplicationShutdown {
     private readonly chores: Chores,
   ) {
     follower.on('polled', (polled) => this.renew(polled));
+    follower.on('synced', () => {
+      if (this.hasAudience && follower.history.synced !== this.announced.synced) this.announce();
+    });
     follower.on('reset', () => (this.leaseEndMs = 0));
     bus.on('announcement', ({ revision, left }) => {
       if (left || revision > follower.applied.revision) follower.prompt();
@@ -41,6 +46,12 @@ export class Lease implements OnModuleInit, BeforeApplicationShutdown {
   /** Whether reads need no poll. The wall clock catches a machine that was suspended. */
   get isHeld(): boolean {
     return this.clock.now() < this.leaseEndMs && this.clock.wallNow() < this.leaseEndWallMs;
+  }
+
+  /** Has the others poll for an entry that is on its way, so that they answer a round trip sooner. */
+  foretell(): void {
+    const revision = this.follower.applied.revision + 1;
+    if (this.hasAudience) this.bus.announce({ member: 0, revision, token: 0 });
   }
 
   async onModuleInit(): Promise<void> {
@@ -60,7 +71,7 @@ export class Lease implements OnModuleInit, BeforeApplicationShutdown {
       return this.follower.poll();
     });
     this.chores.every(leaseMs / 4, 'eviction', () => this.memberTable.evictSilent());
-    this.chores.every(leaseMs * 2, 'log pruning', (stopping) => this.log.prune(stopping));
+    this.chores.every(leaseMs * 2, 'log pruning', (stopping) => this.pruner.prune(stopping));
     this.chores.every(leaseMs * 2, 'server check', () => this.database.identity.refresh());
   }
 
@@ -70,17 +81,19 @@ export class Lease implements OnModuleInit, BeforeApplicationShutdown {
   }
 
   private renew({ members, head, beganMs, beganWallMs }: Polled): void {
-    if (this.state === 'in' && members.has(this.id)) {
-      this.leaseEndMs = beganMs + this.database.leaseMs;
+    const endMs = beganMs + this.database.leaseMs;
+    if (this.state === 'in' && members.has(this.id) && endMs > this.leaseEndMs) {
+      this.leaseEndMs = endMs;
       this.leaseEndWallMs = beganWallMs + this.database.leaseMs;
     }
-    const hasAudience = members.size > Number(members.has(this.id));
-    if (hasAudience && head !== this.announced) this.announce();
+    this.hasAudience = members.size > Number(members.has(this.id));
+    if (this.hasAudience && head !== this.announced.revision) this.announce();
   }
 
   private announce(left = false): void {
-    this.announced = this.follower.applied.revision;
-    this.bus.announce({ member: this.id, ...this.follower.applied, left });
+    const { applied, synced } = this.follower.history;
+    this.announced = { revision: applied.revision, synced };
+    this.bus.announce({ member: this.id, ...applied, left, synced });
   }
 
   /** Joins, beats or leaves, as is due. */

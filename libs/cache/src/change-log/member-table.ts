@@ -20,10 +20,10 @@ export class MemberTable {
       // After a gap in our own polls, silence may have been the database's and not the member's.
       const watched = beganMs - this.polledMs < database.leaseMs ? this.members : undefined;
       this.members = new Map();
-      this.polledMs = beganMs;
+      this.polledMs = Math.max(this.polledMs, beganMs);
       for (const [id, beats] of members) {
         const seen = watched?.get(id);
-        this.members.set(id, seen?.beats === beats ? seen : { beats, sinceMs: beganMs });
+        this.members.set(id, seen?.beats === beats ? seen : { beats, sinceMs: this.polledMs });
       }
     });
   }

@@ -11,6 +11,8 @@ export interface Announcement extends Stamp {
   member: number;
   /** Set when a member has left, which prompts everyone to poll. */
   left?: boolean;
+  /** Up to here the member knows the entries to be on the database's disk. */
+  synced?: number;
 }
 
 const REDIAL_MS = 2000;
@@ -41,8 +43,8 @@ export class RevisionBus
     return isRecent && this.subscribedTo === this.channel;
   }
 
-  announce({ member, revision, token, left = false }: Announcement): void {
-    const message = [this.self, member, revision, token, Number(left)].join(' ');
+  announce({ member, revision, token, left = false, synced = -1 }: Announcement): void {
+    const message = [this.self, member, revision, token, Number(left), synced].join(' ');
     this.redis.client?.publish(this.channel, message).catch(this.warnIfRefused);
   }
 
@@ -79,12 +81,14 @@ export class RevisionBus
   private readonly warnIfRefused = (error: unknown) => this.redis.warnings.refusal(error);
 
   private hear(message: string): void {
-    const [from, member = 0, revision = 0, token = 0, left] = message.split(' ').map(Number);
+    const [from, member = 0, revision = 0, token = 0, left, synced] = message
+      .split(' ')
+      .map(Number);
     if (from === this.self) {
       this.echoedMs = performance.now();
       this.emit('echo');
     } else {
-      this.emit('announcement', { member, revision, token, left: left === 1 });
+      this.emit('announcement', { member, revision, token, left: left === 1, synced });
     }
   }
 }

@@ -26,10 +26,24 @@ const FIRST_TOKEN = 2 ** 48;
 
 export const newToken = () => FIRST_TOKEN + randomId();
 
-/** An instance of 0.1.0, which may run beside this one, names only the tables that it writes. */
-export function tagsOf(token: number, stored: string): Tag[] {
-  const tags = decodeTags(stored);
-  return token >= FIRST_TOKEN ? tags : [...tags, ...tags.map(bulkTagOf)];
+/** 0.1.0, which may run beside this one, reads an entry's text as base64, and so stops at the `=`. */
+const DATA_MARK = '=:';
+
+/** What an entry says. */
+export interface Content {
+  readonly tags: readonly Tag[];
+  /** The host's account of what changed, in ASCII. */
+  readonly data?: string;
+}
+
+export const encodeContent = (tags: ReadonlySet<Tag>, data?: string) =>
+  encodeTags(tags) + (data === undefined ? '' : DATA_MARK + data);
+
+export function decodeContent(token: number, stored: string): Content {
+  const [encoded = '', data] = stored.split(DATA_MARK, 2);
+  const tags = decodeTags(encoded);
+  // 0.1.0 names only the tables that it writes.
+  return { tags: token >= FIRST_TOKEN ? tags : [...tags, ...tags.map(bulkTagOf)], data };
 }
 
 /** The stored form: base64 of little-endian 32-bit integers. */

@@ -1,4 +1,4 @@
-import { settled, testInstance } from '../../../../test/support/cache-doubles.js';
+import { LEASE_MS, settled, testInstance } from '../../../../test/support/cache-doubles.js';
 import { CacheService } from './cache.service.js';
 import { LaneFull } from './lane.js';
 import { MemoryLevel } from './memory-level.js';
@@ -9,7 +9,7 @@ const TTL_MS = 100_000;
 /** Each load waits in `loads` until the test ends it. */
 async function setUp() {
   const instance = await testInstance();
-  const { clock, log, follower, lease } = instance;
+  const { clock, log, follower, lease, settlement } = instance;
   const options = { ttlMs: TTL_MS, memoryBytes: 2 ** 20 } as never;
   const redis = {
     entry: undefined,
@@ -17,7 +17,15 @@ async function setUp() {
     set: (_, entry) => (redis.entry = entry),
   };
   const memory = new MemoryLevel(options, follower);
-  const cache = new CacheService(options, clock as never, follower, lease, memory, redis as never);
+  const cache = new CacheService(
+    options,
+    clock as never,
+    follower,
+    lease,
+    settlement,
+    memory,
+    redis as never,
+  );
   const loads = [];
   const query = {
     key: 'key',
@@ -94,14 +102,49 @@ describe('CacheService', () => {
   });
 
   it('keeps nothing of a load that began on another server', async () => {
-    const { identity, follower, redis, loads, read, loaded } = await setUp();
+    const { identity, follower, clock, redis, loads, read, loaded } = await setUp();
     void read();
     await settled();
     identity.emit('changed');
     await follower.poll();
     loads[0].resolve('old');
-    await settled();
+    await clock.advance(2 * LEASE_MS);
     expect([redis.entry, await loaded('new')]).toEqual([undefined, 'new from database']);
+  });
+
+  it('neither stores nor shows a load that saw a later write, until every member has that', async () => {
+    const { log, bus, follower, lease, cache, query, redis, loads, read, write } = await setUp();
+    await lease.heartbeat();
+    log.members.set(1, 0);
+    await follower.poll();
+    const shown = [];
+    void read().then((answer) => shown.push(answer));
+    await settled();
+    const entry = write();
+    loads[0].resolve('new');
+    await settled();
+    expect([shown, redis.entry, cache.peek(query)]).toEqual([[], undefined, undefined]);
+    bus.emit('announcement', { member: 1, ...entry });
+    await settled();
+    expect(shown).toEqual(['new from database']);
+  });
+
+  it('holds a hit for its own write, and not for those that come while it waits', async () => {
+    const { log, bus, follower, lease, cache, query, read, write } = await setUp();
+    await lease.heartbeat();
+    log.members.set(1, 0);
+    const writeThrough = async (value) => {
+      const entry = write();
+      await follower.poll();
+      cache.put(query, value, entry);
+      return entry;
+    };
+    const first = await writeThrough('a');
+    expect(cache.peek(query)).toBeUndefined();
+    const reading = read();
+    await writeThrough('b');
+    bus.emit('announcement', { member: 1, ...first });
+    expect([await reading, cache.peek(query)]).toEqual(['a from memory', undefined]);
   });
 
   it('refreshes a value near the end of its time, and serves it meanwhile', async () => {

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { Follower, Lease, type Stamp, type Tag } from '../change-log/index.js';
+import { Follower, Lease, Settlement, type Stamp, type Tag } from '../change-log/index.js';
 import {
   Clock,
   CoreOptions,
@@ -39,7 +39,7 @@ interface Flight {
   result: Promise<Read<unknown>>;
 }
 
-/** Reads through memory, Redis and the database, and never returns a stale value. */
+/** Reads through memory, Redis and the database. No value is stale, or shown before it is settled. */
 @Injectable()
 export class CacheService {
   private readonly flights = new Map<string, Flight>();
@@ -49,6 +49,7 @@ export class CacheService {
     private readonly clock: Clock,
     private readonly follower: Follower,
     private readonly lease: Lease,
+    private readonly settlement: Settlement,
     private readonly memory: MemoryLevel,
     private readonly redis: RedisLevel,
   ) {
@@ -58,7 +59,10 @@ export class CacheService {
 
   /** A hit that needs no I/O at all, if there is one. */
   peek<Value>(query: Query<Value>): Read<Value> | undefined {
-    return this.lease.isHeld ? this.fromMemory(query) : undefined;
+    const hit = this.lease.isHeld ? this.fromMemory(query) : undefined;
+    if (!hit || !(query.isRecorded || this.settlement.covers(hit.entry.tags))) return undefined;
+    metrics.reads.memory++;
+    return hit;
   }
 
   /** A load that only this caller waits for ends when it has left. */
@@ -95,21 +99,30 @@ export class CacheService {
   private async fetch<Value>(query: Query<Value>, caller?: Presence): Promise<Read<Value>> {
     if (!this.lease.isHeld) await this.follower.poll();
     const { history } = this.follower;
+    const read = await this.fresh(query, caller);
+    if (!query.isRecorded) {
+      if (history !== this.follower.history) throw changed();
+      await this.settlement.of(read.entry.tags);
+    }
+    metrics.reads[read.level]++;
+    return read;
+  }
+
+  private async fresh<Value>(query: Query<Value>, caller?: Presence): Promise<Read<Value>> {
+    const { history } = this.follower;
     const needed = history.applied.revision;
     const isFresh = (stamp: Stamp, tags: readonly Tag[]) =>
       stamp.revision >= needed ? history.knows(stamp) : history.isGood(stamp, tags);
 
     // A load that began too early is followed by one that did not, so this runs twice at most.
     for (;;) {
-      if (history !== this.follower.history) throw unavailable('The database has changed');
+      if (history !== this.follower.history) throw changed();
       const hit = this.fromMemory(query);
       if (hit) return hit;
       const { began, result } = this.flightOf(query, caller);
       try {
         const read = await result;
-        if (!isFresh(read.asOf, read.entry.tags)) continue;
-        metrics.reads[read.level]++;
-        return read as Read<Value>;
+        if (isFresh(read.asOf, read.entry.tags)) return read as Read<Value>;
       } catch (error) {
         // A loader's "not found" can be as stale as a value.
         if (isFresh(began, query.tags) || isOutage(error) || isUnavailable(error)) throw error;
@@ -120,12 +133,19 @@ export class CacheService {
   private fromMemory<Value>(query: Query<Value>): Read<Value> | undefined {
     const now = this.clock.wallNow();
     const entry = this.memory.get(query.key, now) as Entry<Value> | undefined;
-    if (!entry) return undefined;
+    if (!entry) return query.derive && this.derived(query, now);
     if (now > entry.refreshAt && !this.flights.has(query.key)) {
       this.flightOf(query, undefined, entry.expiresAt).result.catch(() => undefined);
     }
-    metrics.reads.memory++;
     return { entry, level: 'memory', asOf: this.follower.applied };
+  }
+
+  private derived<Value>(query: Query<Value>, now: number): Read<Value> | undefined {
+    const [value, asOf] = [query.derive?.(), this.follower.applied];
+    if (value === undefined) return undefined;
+    const entry = this.entryOf(query, value, asOf, now);
+    if (!query.isTransient) this.memory.set(query.key, entry);
+    return { entry, level: 'memory', asOf };
   }
 
   /** One load per key. A refresh wants an entry that outlives the one in memory. */
@@ -175,6 +195,10 @@ export class CacheService {
     }
     metrics.loads.database++;
     const entry = this.entryOf(query, await query.load(demand), asOf, now);
+    // The load may have seen later commits, whose entries say when it may be stored and shown.
+    if (!query.isRecorded && demand.seenRevision > history.applied.revision) {
+      await this.follower.poll();
+    }
     if (history === this.follower.history && history.isGood(asOf, entry.tags)) {
       this.memory.set(query.key, entry);
       if (!query.local) this.redis.set(query, entry);
@@ -195,5 +219,7 @@ export class CacheService {
     } satisfies Entry<Value>;
   }
 }
+
+const changed = () => unavailable('The database has changed');
 
 const isUnavailable = (error: unknown) => error instanceof Problem && error.code === 'unavailable';

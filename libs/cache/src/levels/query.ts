@@ -7,16 +7,23 @@ export interface Query<Value> {
   readonly key: string;
   /** A write that names one of these makes the value stale. */
   readonly tags: readonly Tag[];
-  /** Its tags are known only after `load`, and so are stored with its value. */
+  /**
+   * Its tags are known only after `load`, and so are stored with its value. Its rows may show
+   * before their log entry does, so its reads are fresh, but may go back during a write.
+   */
   readonly isRecorded?: boolean;
   /** Unless it is false, a hit late in the TTL loads the value again. */
   readonly isRefreshed?: boolean;
-  /** Shortens the cache's own TTL. */
+  /** Shortens the cache's own TTL. It is read after `load` or `derive`. */
   readonly ttlMs?: number;
   /** Keeps the value out of Redis. It is read after `load`. */
   readonly local?: boolean;
   /** Reads the primary, outside any transaction. */
   load(demand: Demand): Promise<Value>;
+  /** Gives the value as of the last applied entry, if that takes no I/O. */
+  derive?(): Value | undefined;
+  /** Set where a derived value costs less to make again than to keep. */
+  readonly isTransient?: boolean;
   /** Not needed where the value is JSON as it is. */
   readonly codec?: JsonCodec<Value>;
 }
@@ -69,6 +76,8 @@ export const late = () => unavailable('The database did not answer in time');
 export class Demand {
   /** Set for good once every caller was found to have left. */
   isAbandoned = false;
+  /** A load that knows the latest revision that it saw leaves it here, and saves a poll. */
+  seenRevision = Infinity;
   private readonly endMs = performance.now() + ANSWER_DEADLINE_MS;
   /** Absent once someone waits whose leaving cannot be seen. */
   private callers?: Presence[] = [];

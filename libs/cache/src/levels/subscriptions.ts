@@ -43,7 +43,7 @@ export class Subscriptions {
       for (const watcher of this.all) this.markStale(Object.assign(watcher, { isReset: true }));
     });
     follower.on('polled', ({ beganMs }) => {
-      this.polledMs = beganMs;
+      this.polledMs = Math.max(this.polledMs, beganMs);
       this.isCutOff = false;
     });
     follower.on('failed', () => {

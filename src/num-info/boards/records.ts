@@ -1,0 +1,121 @@
+import type { Counter } from '../num-info.entity.js';
+import type { IsBefore } from './sorted-slots.js';
+
+// A record holds these, then the key without its prefix and the name, in UTF-8.
+const [VALUE, ID, KEY_BYTES, NAME_BYTES, TEXT] = [0, 8, 16, 18, 20];
+const MAX_TEXT_BYTES = 2 ** 16 - 1;
+
+// A slot is a page's number, and below it the record's offset there in units of 8 bytes.
+const OFFSET_BITS = 17;
+const MAX_PAGE_BYTES = 8 << OFFSET_BITS;
+const MIN_PAGE_BYTES = 2048;
+
+const offsetOf = (slot: number) => (slot & ((1 << OFFSET_BITS) - 1)) << 3;
+const sizeFor = (textBytes: number) => (TEXT + textBytes + 7) & ~7;
+
+// Places are used one at a time, so they share this memory.
+const probeKey = Buffer.alloc(MAX_TEXT_BYTES);
+const probeValue = new DataView(new ArrayBuffer(8));
+
+/** The counters of one prefix, packed outside the heap, where the garbage collector has no work. */
+export class Records {
+  bytes = 0;
+
+  private readonly texts: Buffer[] = [];
+  private readonly views: DataView[] = [];
+  /** How much of the last page is taken. */
+  private used = 0;
+  /** Slots that can be used again, by their size. */
+  private readonly free = new Map<number, number[]>();
+
+  constructor(private readonly prefix: string) {}
+
+  add({ id, name, info_key, info_num }: Counter): number {
+    const key = info_key.slice(this.prefix.length);
+    const [keyBytes, nameBytes] = [Buffer.byteLength(key), Buffer.byteLength(name)];
+    if (keyBytes + nameBytes > MAX_TEXT_BYTES) throw new RangeError('a key or name is too long');
+    const slot = this.allocate(sizeFor(keyBytes + nameBytes));
+    const [view, at] = [this.view(slot), offsetOf(slot)];
+    view.setBigInt64(at + VALUE, info_num);
+    view.setFloat64(at + ID, id);
+    view.setUint16(at + KEY_BYTES, keyBytes);
+    view.setUint16(at + NAME_BYTES, nameBytes);
+    this.text(slot).write(key + name, at + TEXT);
+    return slot;
+  }
+
+  remove(slot: number): void {
+    const [view, at] = [this.view(slot), offsetOf(slot)];
+    const size = sizeFor(view.getUint16(at + KEY_BYTES) + view.getUint16(at + NAME_BYTES));
+    const slots = this.free.get(size);
+    if (slots) slots.push(slot);
+    else this.free.set(size, [slot]);
+  }
+
+  get(slot: number): Counter {
+    const [view, text, at] = [this.view(slot), this.text(slot), offsetOf(slot)];
+    const keyEnd = at + TEXT + view.getUint16(at + KEY_BYTES);
+    return {
+      id: view.getFloat64(at + ID),
+      name: text.toString('utf8', keyEnd, keyEnd + view.getUint16(at + NAME_BYTES)),
+      info_key: this.prefix + text.toString('utf8', at + TEXT, keyEnd),
+      info_num: view.getBigInt64(at + VALUE),
+    };
+  }
+
+  /** A key's place in the order of code points, as the database has it. With `orEqual`, just past it. */
+  placeOfKey(key: string, orEqual = false): IsBefore {
+    const length = probeKey.write(key.slice(this.prefix.length));
+    return (slot) => {
+      const [view, at] = [this.view(slot), offsetOf(slot)];
+      const own = view.getUint16(at + KEY_BYTES);
+      for (let index = 0, end = Math.min(own, length); index < end; index++) {
+        const difference = view.getUint8(at + TEXT + index) - (probeKey[index] as number);
+        if (difference !== 0) return difference < 0;
+      }
+      return own < length || (orEqual && own === length);
+    };
+  }
+
+  /**
+   * A place in the order of highest first, and then by id. The slot decides between two records of
+   * one id, which a rename by hand leaves for a moment.
+   */
+  placeOfValue(value: bigint, id: number, ownSlot = 0): IsBefore {
+    probeValue.setBigInt64(0, value);
+    const [high, low] = [probeValue.getInt32(0), probeValue.getUint32(4)];
+    return (slot) => {
+      const [view, at] = [this.view(slot), offsetOf(slot)];
+      const difference =
+        view.getInt32(at + VALUE) - high ||
+        view.getUint32(at + VALUE + 4) - low ||
+        id - view.getFloat64(at + ID) ||
+        ownSlot - slot;
+      return difference > 0;
+    };
+  }
+
+  private view(slot: number): DataView {
+    return this.views[slot >>> OFFSET_BITS] as DataView;
+  }
+
+  private text(slot: number): Buffer {
+    return this.texts[slot >>> OFFSET_BITS] as Buffer;
+  }
+
+  private allocate(size: number): number {
+    const reused = this.free.get(size)?.pop();
+    if (reused !== undefined) return reused;
+    if (this.used + size > (this.texts.at(-1)?.length ?? 0)) {
+      const wanted = Math.max(size, MIN_PAGE_BYTES, Math.ceil(this.bytes / 32) * 8);
+      const page = new ArrayBuffer(Math.min(wanted, MAX_PAGE_BYTES));
+      this.texts.push(Buffer.from(page));
+      this.views.push(new DataView(page));
+      this.bytes += page.byteLength;
+      this.used = 0;
+    }
+    const slot = (this.texts.length - 1) * 2 ** OFFSET_BITS + this.used / 8;
+    this.used += size;
+    return slot;
+  }
+}

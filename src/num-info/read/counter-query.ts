@@ -1,0 +1,12 @@
+import type { Problem, Query } from '#cache';
+
+export interface CounterQuery<Value> extends Query<Value> {
+  /** Never optional here, since a `bigint` without one would fail only where there is Redis. */
+  readonly codec: Query<Value>['codec'];
+  /** What a caller is told in place of `null`. */
+  absence?: () => Problem;
+  /** The same read of another counter, which needs only that key checked. */
+  forKey?: (key: string) => CounterQuery<Value>;
+  /** The keys and prefixes that the answer tells of: asked before the read, and with the value. */
+  reveals(value?: Value): readonly string[];
+}
