@@ -39,6 +39,29 @@ export function mixed(keys: number): Call[] {
   });
 }
 
+export const BOARD = 'player:';
+
+/** Calls about a player chosen at random, of which 2% are increments. */
+export const onBoard = (
+  players: number,
+  path: (key: string) => string,
+  keyOf = (n: number) => `${BOARD}${n}`,
+) =>
+  each(200_000, (n) => {
+    const key = keyOf(1 + Math.floor(random(`key ${n}`) * players));
+    const isWrite = random(`kind ${n}`) < 0.02;
+    return isWrite ? post(`${COUNTERS}/key/${key}/increment`, { by: 1000 }) : get(path(key));
+  });
+
+export const rankOf = (key: string) =>
+  `${COUNTERS}/key/${key}/rank?prefix=${key.slice(0, key.lastIndexOf(':') + 1)}`;
+
+export const boardReads: Record<string, (key: string) => string> = {
+  rank: rankOf,
+  'rank with 5 neighbours each side': (key) => `${rankOf(key)}&around=5`,
+  'top 100': () => `${COUNTERS}?prefix=${BOARD}&sort=-info_num`,
+};
+
 export interface Load {
   title: string;
   calls: () => Call[];

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
+import { boardLoads, boardSizes, boardWrites, startRivals } from './boards.js';
 import { loads, type Load } from './loads.js';
-import { benchmark, residentMb } from './machine.js';
+import { benchmark, residentMb, type Stores } from './machine.js';
 import { compare, readAll, wrk, type Result } from './measure.js';
 import { choose, options, timingOr } from './options.js';
 import { chart, figure, printTable, ratio, type Panel } from './report.js';
@@ -93,13 +94,28 @@ async function edge() {
   await Promise.all(fronts.map((front) => front.stop()));
 }
 
-const sections = choose('sections', { throughput, latency, memory, edge });
+async function boards(stores: Stores) {
+  const rivals = await startRivals(stores);
+  for (const load of boardLoads) report(load.title, await race(rivals, load));
+  await Promise.all(rivals.map((server) => server.stop()));
+}
+
+const usual = { throughput, latency, memory, edge, boards };
+const sections = choose<(stores: Stores) => Promise<void>>(
+  'sections',
+  {
+    ...usual,
+    'board-sizes': (stores) => boardSizes(stores, timing),
+    'board-writes': (stores) => boardWrites(stores, timing),
+  },
+  Object.keys(usual),
+);
 
 await benchmark(async (stores) => {
   console.log(`wrk, 64 connections, medians of ${timing.rounds} rounds of ${timing.seconds} s`);
   for (const [, start] of chosenTargets) servers.push(await start(stores));
   if (baseline) servers.push(await startSeeded(await stores.create(), undefined, baseline));
-  for (const [, section] of sections) await section();
+  for (const [, section] of sections) await section(stores);
   if (options.chart) writeFileSync(options.chart, chart(panels));
   await Promise.all(servers.map((server) => server.stop()));
 });

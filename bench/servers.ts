@@ -77,13 +77,16 @@ export async function startSeeded(env: Settings, counters = 100_000, release = c
   return server;
 }
 
-async function startPeer(name: string, command: string[], stores: Stores) {
+/** Adds rows to a peer's table before it starts, and gives it more settings. */
+type Prepare = (databaseUrl: string) => Promise<Env>;
+
+async function startPeer(name: string, command: string[], stores: Stores, prepare?: Prepare) {
   const env = await stores.create();
   await sql(
     `${env.DATABASE_URL}?multipleStatements=true`,
     readFileSync(peer('schema.sql'), 'utf8'),
   );
-  return launch(name, command, env);
+  return launch(name, command, { ...env, ...(await prepare?.(env.DATABASE_URL)) });
 }
 
 function startNodePeer(name: string, file: string, stores: Stores) {
@@ -92,14 +95,11 @@ function startNodePeer(name: string, file: string, stores: Stores) {
   return startPeer(name, [process.execPath, peer(`${name}/${file}`)], stores);
 }
 
-function startGoPeer(stores: Stores) {
-  const program = peer('go-redis/go-redis');
-  if (!existsSync(program)) {
-    const libraries = ['gin-gonic-gin', 'gomodule-redigo', 'go-sql-driver-mysql'];
-    need('go', `golang-go ${libraries.map((name) => `golang-github-${name}-dev`).join(' ')}`);
-    shell('GO111MODULE=off GOPATH=/usr/share/gocode go build -o go-redis .', peer('go-redis'));
-  }
-  return startPeer('go-redis', [program], stores);
+export function startGoPeer(stores: Stores, prepare?: Prepare) {
+  const libraries = ['gin-gonic-gin', 'gomodule-redigo', 'go-sql-driver-mysql'];
+  need('go', `golang-go ${libraries.map((name) => `golang-github-${name}-dev`).join(' ')}`);
+  shell('GO111MODULE=off GOPATH=/usr/share/gocode go build -o go-redis .', peer('go-redis'));
+  return startPeer('go-redis', [peer('go-redis/go-redis')], stores, prepare);
 }
 
 export const targets: Record<string, (stores: Stores) => Promise<Server>> = {
