@@ -26,7 +26,8 @@ async function report(location: DatabaseLocation): Promise<void> {
     console.log(`${missing} does not exist; \`numinfo migrate\` would create it.`);
     return;
   }
-  await schema.withConnection(schema.migrationSource(location), 'DATABASE_URL', async (runner) => {
+  const source = schema.migrationSource(location, 'read');
+  await schema.withConnection(source, 'DATABASE_URL', async (runner) => {
     await schema.refuseUnfinishedCopy(runner);
     if (await schema.holdsForeignTable(runner)) await checkAdoption(runner);
     const pending = await schema.pendingMigrations(runner);

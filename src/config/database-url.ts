@@ -11,6 +11,8 @@ import { isLoopback } from './parsers.js';
 
 /** With the names of other languages' drivers, which providers put in their URLs. */
 const SCHEME = /^(?:jdbc:)?(?:mysql2?|mariadb)(?:\+(?!srv)\w+)?:/i;
+/** What comes before the hosts, the hosts if they hold a comma, and the rest. */
+const HOST_LIST = /^([^/]*\/\/(?:[^/?#]*@)?)([^/?#@,]*,[^/?#@]*)([/?#].*)?$/s;
 
 const TLS_SWITCHES = ['ssl', 'ssl-mode', 'sslaccept', 'tls', 'useSSL', 'requireSSL'];
 const SOCKETS = ['socket', 'socketPath', 'unix_socket'];
@@ -28,7 +30,8 @@ export function databaseName(location: DatabaseLocation): string {
   if (location.engine === 'sqlite') return `sqlite:${location.file}`;
   const { user, database, socketPath } = location;
   const socket = socketPath ? `?socket=${socketPath}` : '';
-  return `mysql://${user}@${socketPath ? '' : addressText(location)}/${database}${socket}`;
+  const hosts = (location.servers ?? [location]).map(addressText).join();
+  return `mysql://${user}@${socketPath ? '' : hosts}/${database}${socket}`;
 }
 
 /** Each of these would make a new, empty database in a place that nobody meant. */
@@ -40,7 +43,25 @@ function sqliteFile(path: string): string {
   return resolve(path);
 }
 
+/** A URL that lists servers is read as one URL for each. */
 function mysqlUrl(text: string): MysqlLocation {
+  const [, start = '', hosts = '', end = ''] = HOST_LIST.exec(text) ?? [];
+  if (!hosts) return serverUrl(text);
+  const each = hosts.split(',').map((host) => {
+    if (!host.trim()) throw new Error('has an empty place in its list of servers');
+    return serverUrl(start + host.trim() + end);
+  });
+  const [first] = each as [MysqlLocation];
+  const servers = each.map(({ host, port }) => ({ host, port }));
+  if (first.socketPath) throw new Error('cannot name both a socket and a list of servers');
+  if (new Set(servers.map(addressText)).size < servers.length) {
+    throw new Error('lists a server twice');
+  }
+  const allowPublicKeyRetrieval = each.every((server) => server.allowPublicKeyRetrieval);
+  return { ...first, servers, allowPublicKeyRetrieval };
+}
+
+function serverUrl(text: string): MysqlLocation {
   // A URL for a socket may have no host, which the standard does not allow after a login.
   const standard = text.replace(SCHEME, 'mysql:').replace(/^(mysql:\/\/(?:[^/]*@)?)\//, '$1-/');
   const url = URL.parse(standard);

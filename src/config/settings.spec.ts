@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { databaseName, databaseUrl } from './database-url.js';
 import { envFile } from './environment.js';
-import { redisName, redisUrl } from '#cache';
+import { addressText, redisName, redisUrl } from '#cache';
 import { Settings } from './settings.js';
 
 describe('settings', () => {
@@ -25,6 +25,34 @@ describe('settings', () => {
     );
   });
 
+  it('reads a list of database servers in order, whatever the password holds', () => {
+    const host = fc.oneof(fc.domain(), fc.ipV4(), fc.constant('::1'));
+    const server = fc.record({ host, port: fc.integer({ min: 1, max: 65_535 }) });
+    const list = fc.uniqueArray(server, { minLength: 2, selector: addressText });
+    fc.assert(
+      fc.property(list, fc.string(), (servers, password) => {
+        const hosts = servers.map(addressText).join();
+        const written = encodeURIComponent(password).replaceAll('%2C', ',');
+        const location = databaseUrl(`mysql://u:${written}@${hosts}/app?ssl=true`);
+        expect(location).toMatchObject({ servers, password, database: 'app', tls: {} });
+        expect(databaseName(location)).toBe(`mysql://u@${hosts}/app`);
+      }),
+      { seed: 1 },
+    );
+    expect(databaseUrl('mysql://u:a,b@db/app')).not.toHaveProperty('servers');
+  });
+
+  it.each([
+    ['a,,b/app', 'empty place'],
+    ['a,/app', 'empty place'],
+    ['a,a:3306/app', 'twice'],
+    ['a,b:port/app', 'must be sqlite:path or mysql://'],
+    ['a,b/app?socket=/run/s', 'both a socket and a list'],
+    ['a,b', 'name of a database'],
+  ])('refuses the list of servers in %s', (rest, cause) => {
+    expect(() => databaseUrl(`mysql://u:p@${rest}`)).toThrow(cause);
+  });
+
   it("asks for MySQL's public key only on loopback, or when told to", () => {
     const asks = (rest: string) => databaseUrl(`mysql://u:p@${rest}`)['allowPublicKeyRetrieval'];
     expect(['localhost/a', '[::1]/a', 'db/a?allowPublicKeyRetrieval=true'].map(asks)).toEqual([
@@ -33,6 +61,7 @@ describe('settings', () => {
       true,
     ]);
     expect(['db/a', '127.0.0.1/a?allowPublicKeyRetrieval=false'].map(asks)).toEqual([false, false]);
+    expect(['localhost:1,localhost:2/a', 'localhost,db/a'].map(asks)).toEqual([true, false]);
   });
 
   it('reads each Redis topology', () => {

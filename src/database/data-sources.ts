@@ -74,7 +74,7 @@ export function modulesOptions({ location, primary }: Database): DataSourceOptio
     return { ...dataSourceOptions(location, session), ...NEST_OPTIONS };
   }
   // SQLite waits by blocking the thread. A cached statement would be tied to one of two handles.
-  const options = dataSourceOptions(location, { lockWaitSeconds: 0 });
+  const options = dataSourceOptions(location, { lockWaitSeconds: 0, primary });
   return { ...options, ...NEST_OPTIONS, statementCacheSize: 0 } as DataSourceOptions;
 }
 

@@ -1,7 +1,14 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
-import { byEngine, messageOf, StartError, type DatabaseLocation } from '#cache';
+import {
+  byEngine,
+  messageOf,
+  Primary,
+  StartError,
+  type DatabaseLocation,
+  type Purpose,
+} from '#cache';
 import { dataSourceOptions } from './data-sources.js';
 import { MIGRATIONS, type Migration, OWN_TABLE } from './migrations.js';
 import { column, isMysql } from './runner.js';
@@ -11,9 +18,14 @@ export const MIGRATIONS_TABLE = 'numinfo_migrations';
 export const UNFINISHED_COPY = 'numinfo_unfinished_copy';
 const WAIT_SECONDS = 600;
 
-export function migrationSource(location: DatabaseLocation, others: Migration[] = []): DataSource {
+export function migrationSource(
+  location: DatabaseLocation,
+  purpose: Purpose = 'migrate',
+  others: Migration[] = [],
+): DataSource {
+  const primary = new Primary(location, purpose);
   return new DataSource({
-    ...dataSourceOptions(location, { lockWaitSeconds: WAIT_SECONDS }),
+    ...dataSourceOptions(location, { lockWaitSeconds: WAIT_SECONDS, primary }),
     migrations: [...MIGRATIONS, ...others],
     migrationsTableName: MIGRATIONS_TABLE,
   });
@@ -22,8 +34,12 @@ export function migrationSource(location: DatabaseLocation, others: Migration[] 
 export const nameOfMigration = (Each: Migration) => new Each().name ?? Each.name;
 
 /** Brings the schema up to date. Returns the names of the migrations that it ran. */
-export function migrate(location: DatabaseLocation, others: Migration[] = []): Promise<string[]> {
-  return withSchemaLock(migrationSource(location, others), async (runner) => {
+export function migrate(
+  location: DatabaseLocation,
+  purpose: Purpose = 'migrate',
+  others: Migration[] = [],
+): Promise<string[]> {
+  return withSchemaLock(migrationSource(location, purpose, others), async (runner) => {
     await refuseUnfinishedCopy(runner);
     if (await holdsForeignTable(runner)) {
       throw new StartError(

@@ -20,7 +20,7 @@ const OURS = Symbol('our data source');
 
 async function migrate({ database: location }: Settings, discovery: DiscoveryService) {
   const migrations = featuresIn(discovery).flatMap((feature) => feature.migrations ?? []);
-  const ran = await database.migrate(location, [...new Set(migrations)]);
+  const ran = await database.migrate(location, 'serve', [...new Set(migrations)]);
   for (const name of ran) new Logger('Database').log(`Ran the migration ${name}`);
   return migrations.some((each) => ran.includes(database.nameOfMigration(each)));
 }

@@ -166,7 +166,7 @@ describeWith(
     // A poll may take one of the queries, so each quota is tried until the wanted ending is seen.
     for (let round = 0; !endings.has('outcome_unknown applied') && round < 200; round++) {
       const before = await stored();
-      await setQuota(4 + (round % 8));
+      await setQuota(4 + (round % 16));
       const { body } = await increment(a, 'n');
       endings.add(`${body.code ?? 'ok'} ${(await stored()) > before ? 'applied' : 'not applied'}`);
     }

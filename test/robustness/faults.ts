@@ -7,9 +7,10 @@ import {
   type TcpProxy,
 } from '../support/index.js';
 import { databaseFaults } from './database-faults.js';
+import { groupFaults } from './group-faults.js';
 import { EDGE, type Node, type World, type WorldOptions } from './world.js';
 
-interface Strike {
+export interface Strike {
   world: World;
   /** The instance that suffers, where only one does. */
   node: Node;
@@ -126,8 +127,12 @@ const edgeFaults: Faults = {
   'instance-upstreams-frozen': onEveryUpstream(serviceFaults['instance-frozen']),
 };
 
-export const faultsOf = ({ withEdge }: WorldOptions): Faults => ({
-  ...serviceFaults,
-  ...databaseFaults,
-  ...(withEdge && edgeFaults),
-});
+/** Those of instances and Redis that can strike beside the loss of a group's primary. */
+const BESIDE_GROUP_FAULTS = ['instance-frozen', 'redis-killed', 'redis-messages-lost'];
+
+export function faultsOf({ withEdge, engine }: WorldOptions): Faults {
+  if (engine !== 'group')
+    return { ...serviceFaults, ...databaseFaults, ...(withEdge && edgeFaults) };
+  const others = BESIDE_GROUP_FAULTS.map((name) => [name, serviceFaults[name]]);
+  return { ...groupFaults, ...Object.fromEntries(others) };
+}

@@ -2,10 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, sql } from '../support/index.js';
 import { checkDeadlines, isAnswer, unexcused } from './checkers/deadlines.js';
 import { checkAll } from './checkers/index.js';
+import { checkLocks } from './checkers/locks.js';
 import type { Site } from './clients.js';
 import type { Faults } from './faults.js';
+import { resumptions } from './group-faults.js';
 import type { History } from './history.js';
 import { ItemWorkload } from './item-workload.js';
+import { LockWorkload } from './lock-workload.js';
 import { planRound, type Pace, type Step } from './schedule.js';
 import { Workload } from './workload.js';
 import { EDGE, type Deployment, type World } from './world.js';
@@ -31,9 +34,11 @@ export async function runChaos(world: World, options: RunOptions) {
   const items = sites.map((site) => (site.items = new ItemWorkload(site, seed)));
   const workloads = [...sites.map((site) => new Workload(site, seed)), ...items];
   const [main] = workloads;
+  const locks = new LockWorkload(world.main.nodes, seed);
   try {
     await world.recovered();
     await Promise.all(workloads.map((workload) => workload.start()));
+    locks.start();
     // Empty caches have nothing stale to give, so the first fault waits until they are warm.
     await Promise.all(workloads.map(({ site }) => untilWarm(site)));
     for (let round = 0; !signal?.aborted && (round === 0 || main.answered < operations); round++) {
@@ -48,22 +53,27 @@ export async function runChaos(world: World, options: RunOptions) {
       await sleep(100); // A round may have no faults.
     }
   } finally {
-    await Promise.all(workloads.map((workload) => workload.stop()));
+    await Promise.all([...workloads, locks].map((workload) => workload.stop()));
   }
 
   await Promise.all(items.map((each) => each.settle('at the end')));
-  await world.mysql.kill();
-  await world.mysql.start();
+  await world.crashDatabase();
   const histories = await Promise.all(sites.map(withStoredRows));
   for (const each of items) each.site.history.stored = await each.stored();
   const all = workloads.map(({ site }) => site.history);
   return {
     violations: {
       ...checkAll(all),
+      locks: checkLocks(locks.holdings),
       settled: items.flatMap(({ unsettled }) => unsettled),
       deadlines: histories.flatMap((history) => checkDeadlines(history, graceMs)),
     },
-    summary: { ...summarise(world.main.history), items: summarise(items[0].site.history).endings },
+    summary: {
+      ...summarise(world.main.history),
+      items: summarise(items[0].site.history).endings,
+      locksGranted: locks.holdings.length,
+      ...(world.group && { writesResumedMs: resumptions(world) }),
+    },
   };
 }
 

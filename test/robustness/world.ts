@@ -1,9 +1,11 @@
 import { fileURLToPath } from 'node:url';
 import {
+  databaseOf,
   HttpClient,
   seedCounters,
   setCounter,
   startEdge,
+  startGroup,
   startHangableMysql,
   startInstance,
   startProxy,
@@ -14,6 +16,8 @@ import {
   type Engine,
   type HangableMysql,
   type Instance,
+  type MysqlGroup,
+  type MysqlServer,
   type RedisServer,
   type TcpProxy,
 } from '../support/index.js';
@@ -25,10 +29,13 @@ import type { ItemWorkload } from './item-workload.js';
 export interface Node extends Target {
   instance: Instance;
   toDatabase: TcpProxy;
+  /** In a group: one for each member, of which `toDatabase` is the first. */
+  toMembers: TcpProxy[];
   toRedis: TcpProxy;
 }
 
 export interface Deployment extends Site {
+  /** For the test's own SQL, so in a group it names the primary. */
   databaseUrl: string;
   nodes: Node[];
   /** The clients of its entity, during a run. */
@@ -42,10 +49,14 @@ interface Front {
   toRedis: TcpProxy;
 }
 
+/** It has either `mysql` and `spare`, or `group`. */
 export interface World {
-  mysql: HangableMysql;
+  mysql?: HangableMysql;
   /** Takes copies, and becomes the primary in a switchover. */
-  spare: HangableMysql;
+  spare?: HangableMysql;
+  group?: MysqlGroup;
+  /** When each fault of the group had led to a new primary. */
+  elections: { fault: string; at: number; waiting: string[] }[];
   entry?: string;
   redis: RedisServer;
   main: Deployment;
@@ -54,10 +65,13 @@ export interface World {
   front?: Front;
   /** Resolves once all have recovered, so that the next fault strikes holders of leases. */
   recovered(): Promise<unknown>;
+  /** Kills every database server, and starts it again. */
+  crashDatabase(): Promise<void>;
 }
 
 export interface WorldOptions {
-  engine?: Engine;
+  /** A group is three servers of MySQL. */
+  engine?: Engine | 'group';
   /** The built file that instances run. */
   entry?: string;
   withEdge?: boolean;
@@ -92,23 +106,27 @@ export async function startWorld({
   entry = SERVICE,
   withEdge,
 }: WorldOptions = {}): Promise<World> {
-  const [mysql, spare, redis] = await Promise.all([
-    startHangableMysql(engine),
-    startHangableMysql(engine),
+  const [group, redis, mysql, spare] = await Promise.all([
+    engine === 'group' ? startGroup() : undefined,
     startRedis(),
+    ...(engine === 'group' ? [] : [startHangableMysql(engine), startHangableMysql(engine)]),
   ]);
 
   async function startNode(name: string, databaseUrl: string): Promise<Node> {
-    const [toDatabase, toRedis] = [await startProxy(databaseUrl), await startProxy(redis.url)];
-    const env = { DATABASE_URL: toDatabase.url, REDIS_URL: toRedis.url };
+    const servers = group?.members.map(({ url }) => url) ?? [databaseUrl];
+    const [toRedis, ...toMembers] = await Promise.all([redis.url, ...servers].map(startProxy));
+    const [toDatabase] = toMembers;
+    const ports = toMembers.map(({ url }) => Number(new URL(url).port));
+    const DATABASE_URL = group?.urlOf(databaseOf(databaseUrl), ports) ?? toDatabase.url;
+    const env = { DATABASE_URL, REDIS_URL: toRedis.url };
     const instance = await startInstance(env, { entry });
     // No request may wait for a connection: that would count against the instance's deadline.
     const http = new HttpClient(instance.url, { connections: Infinity });
-    return { name, http, instance, toDatabase, toRedis };
+    return { name, http, instance, toDatabase, toMembers, toRedis };
   }
 
   async function deploy(names: string[], readers: number, writers: number): Promise<Deployment> {
-    const databaseUrl = await mysql.createDatabase();
+    const databaseUrl = await (group ?? mysql).createDatabase();
     const nodes = await Promise.all(names.map((name) => startNode(name, databaseUrl)));
     return {
       databaseUrl,
@@ -128,16 +146,33 @@ export async function startWorld({
   await setCounter(main.nodes[0], UNWRITTEN, 0);
   const front = withEdge ? await startFront(main, redis) : undefined;
   const leased = ({ nodes }: Deployment) => untilLeased(...nodes.map((node) => node.instance));
+
+  async function mendGroup(): Promise<void> {
+    await group.mend();
+    const { url } = await group.primary();
+    for (const site of [main, neighbour])
+      site.databaseUrl = `${url}/${databaseOf(site.databaseUrl)}`;
+  }
+
   return {
     mysql,
     spare,
+    group,
+    elections: [],
     entry,
     redis,
     main,
     neighbour,
     front,
+    async crashDatabase() {
+      const servers: MysqlServer[] = group?.members ?? [this.mysql];
+      await Promise.all(servers.map((server) => server.kill()));
+      await Promise.all(servers.map((server) => server.start()));
+      if (group) await mendGroup();
+    },
     async recovered() {
       try {
+        if (group) await mendGroup();
         await Promise.all([main, neighbour].map(leased));
         if (front) await warmEdge(front.edge, '/v1/num-infos/sum?prefix=unwritten:');
       } catch (cause) {

@@ -16,10 +16,20 @@ export { Daemon, run, runOrThrow } from './daemon.js';
 export { concurrently } from './concurrently.js';
 export { Edge, EDGE_SCRIPT, startEdge, warmEdge } from './edge.js';
 export { eventually } from './eventually.js';
+export { startGalera } from './galera.js';
 export { HttpClient, keyPath, type Reply } from './http.js';
 export { Instance, MAIN, runCli, startInstance, type Env } from './instance.js';
-export { connectSql, createDatabase, MysqlServer, sql, startMysql, type Engine } from './mysql.js';
+export {
+  connectSql,
+  createDatabase,
+  databaseOf,
+  MysqlServer,
+  sql,
+  startMysql,
+  type Engine,
+} from './mysql.js';
 export * from './mysql-faults.js';
+export { MysqlGroup, startGroup, type Member } from './mysql-group.js';
 export { metricsOf } from './metrics.js';
 export { freePort, isListening, LOOPBACK } from './ports.js';
 export { statusOf, untilLeased } from './status.js';

@@ -4,15 +4,23 @@ import { fileURLToPath } from 'node:url';
 import { connectAny } from './any-sql.js';
 import { scratchDirectory } from './cleanup.js';
 import { runOrThrow } from './daemon.js';
-import { connectSql, sql, startMysql, type Engine, type MysqlServer } from './mysql.js';
+import { connectSql, databaseOf, sql, startMysql, type Engine, type MysqlServer } from './mysql.js';
 import { pathOf } from './programs.js';
+
+/** Builds the C file of this name beside this one, and gives the library for LD_PRELOAD. */
+export async function compileShim(name: string): Promise<string> {
+  const library = join(scratchDirectory(), `${name}.so`);
+  const source = fileURLToPath(new URL(`${name}.c`, import.meta.url));
+  await runOrThrow({ file: pathOf('cc'), args: ['-shared', '-fPIC', '-o', library, source] });
+  return library;
+}
 
 /** A server whose redo log hangs on demand, as on a disk that has stopped answering. */
 export async function startHangableMysql(engine?: Engine) {
-  const directory = scratchDirectory();
-  const [LD_PRELOAD, HANG_REDO] = [join(directory, 'hang-redo.so'), join(directory, 'hang')];
-  const source = fileURLToPath(new URL('hang-redo.c', import.meta.url));
-  await runOrThrow({ file: pathOf('cc'), args: ['-shared', '-fPIC', '-o', LD_PRELOAD, source] });
+  const [LD_PRELOAD, HANG_REDO] = [
+    await compileShim('hang-redo'),
+    join(scratchDirectory(), 'hang'),
+  ];
   const server = await startMysql(engine, [], { LD_PRELOAD, HANG_REDO });
   return Object.assign(server, {
     hangRedo: () => writeFileSync(HANG_REDO, ''),
@@ -26,8 +34,6 @@ export async function startHangableMysql(engine?: Engine) {
 }
 
 export type HangableMysql = Awaited<ReturnType<typeof startHangableMysql>>;
-
-const nameOf = (url: string) => new URL(url).pathname.slice(1);
 
 /** One snapshot of a database, which can be loaded under the same name on any server. */
 export async function backUp(url: string) {
@@ -49,11 +55,11 @@ export async function backUp(url: string) {
   return {
     /** Gives the URL of the database there. */
     async loadOn(server: Pick<MysqlServer, 'url'>): Promise<string> {
-      await sql(server.url, `CREATE DATABASE IF NOT EXISTS ${nameOf(url)}`);
-      const target = await connectSql(`${server.url}/${nameOf(url)}`);
+      await sql(server.url, `CREATE DATABASE IF NOT EXISTS ${databaseOf(url)}`);
+      const target = await connectSql(`${server.url}/${databaseOf(url)}`);
       for (const statement of statements) await target.query(statement);
       target.destroy();
-      return `${server.url}/${nameOf(url)}`;
+      return `${server.url}/${databaseOf(url)}`;
     },
   };
 }

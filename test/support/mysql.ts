@@ -16,6 +16,7 @@ type Row = Record<string, unknown>;
 export async function connectSql(url: string): Promise<Connection> {
   const connection = await createConnection({
     uri: url,
+    allowPublicKeyRetrieval: true,
     supportBigNumbers: true,
     bigNumberStrings: true,
   });
@@ -36,6 +37,8 @@ export async function sql(url: string, statement: string, values: unknown[] = []
     await connection.end().catch(() => undefined);
   }
 }
+
+export const databaseOf = (url: string) => url.slice(url.lastIndexOf('/') + 1);
 
 async function createDatabaseAt(serverUrl: string): Promise<string> {
   const name = `test_${randomBytes(6).toString('hex')}`;
@@ -68,14 +71,17 @@ export class MysqlServer extends Daemon {
   }
 }
 
+const making = new Map<string, Promise<string>>();
+
 /** Makes something once for a whole run: Jest's workers inherit it from the global setup. */
 async function shared(name: string, make: () => Promise<string>): Promise<string> {
   const setting = `NUMINFO_TEST_${name.toUpperCase()}`;
   if (!process.env[setting]) {
-    process.env[setting] = await make();
+    if (!making.has(name)) making.set(name, make());
+    process.env[setting] = await making.get(name)?.finally(() => making.delete(name));
     defer(() => delete process.env[setting]);
   }
-  return process.env[setting];
+  return String(process.env[setting]);
 }
 
 const argsFor = (engine: Engine, directory: string) => [
@@ -118,6 +124,9 @@ export async function startMysql(
   await cp(installed, join(directory, 'data'), { recursive: true });
   const args = argsFor(engine, directory);
   args.push(`--socket=${join(directory, 'socket')}`, '--max-connections=500', ...extraArgs);
+  // It counts only in the first place, where --no-defaults is.
+  const file = args.findIndex((arg) => arg.startsWith('--defaults-file='));
+  if (file > 0) args.splice(0, 1, ...args.splice(file, 1));
   return new MysqlServer(engine, await freePort(), args, env).start();
 }
 

@@ -29,6 +29,14 @@ const catalogue = {
     install:
       'micromamba create -p DIR -c conda-forge mysql-server=8.4, then set TEST_MYSQLD=DIR/bin/mysqld',
   },
+  mysqlClient: {
+    find: () => findProgram(['mysql']),
+    install: 'apt install mariadb-client',
+  },
+  galera: {
+    find: () => findProgram([process.env.TEST_GALERA ?? '/usr/lib/galera/libgalera_smm.so']),
+    install: 'apt install galera-4 rsync',
+  },
   redis: {
     find: () => findProgram([process.env.TEST_REDIS_SERVER ?? 'redis-server']),
     install: 'apt install redis-server',

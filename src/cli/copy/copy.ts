@@ -13,10 +13,14 @@ export async function copyCommand(urls: { from: string; to: string }): Promise<v
   const missing = schema.missingFileOf(from);
   if (missing) throw new StartError(`--from names ${missing}, which does not exist.`);
   const withTarget = (work: (target: Target) => Promise<void>) =>
-    schema.withSchemaLock(schema.migrationSource(to), (runner) => work(new Target(runner)), '--to');
+    schema.withSchemaLock(
+      schema.migrationSource(to, 'serve'),
+      (runner) => work(new Target(runner)),
+      '--to',
+    );
 
   await schema
-    .withConnection(schema.migrationSource(from), '--from', async (runner) => {
+    .withConnection(schema.migrationSource(from, 'read'), '--from', async (runner) => {
       const source = new Source(runner);
       await source.check();
       const identity = await schema.identityOf(runner);

@@ -3,6 +3,7 @@ import Sequencer from '@jest/test-sequencer';
 /** The files that take longest, slowest first. */
 const SLOW = [
   'robustness',
+  'group',
   'database-faults',
   'consistency',
   'redis-faults',

@@ -72,7 +72,7 @@ export class Lease implements OnModuleInit, BeforeApplicationShutdown {
     });
     this.chores.every(leaseMs / 4, 'eviction', () => this.memberTable.evictSilent());
     this.chores.every(leaseMs * 2, 'log pruning', (stopping) => this.pruner.prune(stopping));
-    this.chores.every(leaseMs * 2, 'server check', () => this.database.identity.refresh());
+    this.chores.every(leaseMs * 2, 'server check', () => this.database.recheck());
   }
 
   async beforeApplicationShutdown(): Promise<void> {

@@ -11,6 +11,8 @@ export interface Tls {
 
 export interface MysqlLocation extends Address {
   engine: 'mysql';
+  /** The members of a group, if there is a list. The primary is used in place of the address. */
+  servers?: Address[];
   /** A Unix socket, which is used in place of the address. */
   socketPath?: string;
   user: string;

@@ -18,7 +18,7 @@ export class Database implements OnApplicationShutdown {
   /** For polls and heartbeats, which must never queue behind those. */
   readonly control: Connections;
 
-  readonly primary = new Primary();
+  readonly primary: Primary;
   readonly identity: Identity;
   /** L: how long a poll lets its member read without asking again. */
   leaseMs = 0;
@@ -29,6 +29,7 @@ export class Database implements OnApplicationShutdown {
 
   private constructor({ database: location, openSqlite, tables }: CoreOptions) {
     this.location = location;
+    this.primary = new Primary(location);
     this.dialect = DIALECTS[location.engine];
     if (location.engine === 'mysql') {
       this.writes = new MysqlConnections(location, this.primary, 9);
@@ -56,6 +57,14 @@ export class Database implements OnApplicationShutdown {
       throw error;
     }
     return database;
+  }
+
+  /** Looks for the changes of the server that a poll does not show. */
+  async recheck(): Promise<void> {
+    if (this.location.engine === 'mysql') {
+      await this.primary.recheck((statement) => this.control.read(statement));
+    }
+    await this.identity.refresh();
   }
 
   async onApplicationShutdown(): Promise<void> {

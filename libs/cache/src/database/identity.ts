@@ -7,10 +7,20 @@ import { digest, type DatabaseLocation } from '../common/index.js';
 import type { Connections } from './connections.js';
 import { DIALECTS, SERVER } from './dialect.js';
 import { DatabaseFault } from './faults.js';
-import { READ_ONLY, type Primary } from './primary.js';
+import type { Primary } from './primary.js';
 import { sql, type Sql } from './sql.js';
+import { LEADS_GROUP, READ_ONLY } from './topology.js';
 
 const READ_ONLY_SERVER = -1;
+
+const stateOf = (isReadOnly: Sql, actual: Sql | bigint) =>
+  sql`CONCAT_WS(' ', CASE WHEN ${isReadOnly} THEN ${BigInt(READ_ONLY_SERVER)} ELSE ${actual} END, server, deployment)`;
+
+/** A group counts as one server, or an instance that starts after an election would see a copy. */
+const GROUP_STATE = stateOf(
+  sql`@@read_only OR NOT ${LEADS_GROUP}`,
+  sql`CRC32(@@group_replication_group_name)`,
+);
 
 /** The server that answered; the one that the deployment was last known on, or 0; and its name. */
 function parseState(state: string) {
@@ -29,9 +39,10 @@ export class Identity extends EventEmitter<{ changed: [] }> {
   namespace = '';
   /** Changes when the server restarts or is replaced, or the tables are restored. */
   generation = '';
-  /** What each poll selects from `change_clock` for `check`. As one column, it costs the least. */
-  readonly state: Sql;
 
+  /** The number of the very server that answers, whether or not it is in a group. */
+  private readonly own: Sql | bigint;
+  private readonly ownState: Sql;
   private server?: number;
   private deployment = '';
   /** From a sign of change until the next `refresh`. */
@@ -48,10 +59,15 @@ export class Identity extends EventEmitter<{ changed: [] }> {
     const { readOnly } = DIALECTS[location.engine];
     // A copy of a file has another inode.
     const inodeOf = (file: string) => (file === ':memory:' ? 0 : statSync(file).ino);
-    const actual =
+    this.own =
       location.engine === 'sqlite' ? BigInt(crc32(String(inodeOf(location.file)))) : SERVER;
-    this.state = sql`CONCAT_WS(' ', CASE WHEN ${readOnly} THEN ${BigInt(READ_ONLY_SERVER)} ELSE ${actual} END, server, deployment)`;
+    this.ownState = stateOf(readOnly, this.own);
     primary.on('changed', () => this.doubt());
+  }
+
+  /** What each poll selects from `change_clock` for `check`. As one column, it costs the least. */
+  get state(): Sql {
+    return this.primary.group ? GROUP_STATE : this.ownState;
   }
 
   /** Throws unless the server is the writable one that `refresh` found. */
@@ -78,11 +94,15 @@ export class Identity extends EventEmitter<{ changed: [] }> {
 
   private async read() {
     const generation = DIALECTS[this.location.engine].generation(['change_clock', ...this.tables]);
-    const [row] = await this.control.read<{ state: string; generation: string | number }>(
-      sql`SELECT ${this.state} AS state, ${generation} AS generation FROM change_clock`,
+    const [row] = await this.control.read<{ state: string; own: unknown; generation: unknown }>(
+      sql`SELECT ${this.state} AS state, ${this.own} AS own, ${generation} AS generation FROM change_clock`,
     );
     if (!row) throw new DatabaseFault('unreachable', 'the table change_clock has no row');
-    const state = { ...parseState(row.state), generation: row.generation };
+    const state = {
+      ...parseState(row.state),
+      own: Number(row.own),
+      generation: String(row.generation),
+    };
     this.refuseReadOnly(state);
     return state;
   }
@@ -91,10 +111,16 @@ export class Identity extends EventEmitter<{ changed: [] }> {
    * A running instance that finds another server has followed a failover, and brings its
    * deployment along. One that starts there cannot rule out a copy, so it begins a new one.
    */
-  private async record({ actual, stored, deployment }: ServerState): Promise<void> {
+  private async record({
+    actual,
+    stored,
+    deployment,
+    own,
+  }: ServerState & { own: number }): Promise<void> {
     this.doubt();
     const isStarting = this.server === undefined;
-    const isCopy = isStarting && stored !== 0;
+    // A server that has formed a group is no copy of itself.
+    const isCopy = isStarting && stored !== 0 && stored !== own;
     const unlessRecorded = isStarting ? sql`WHERE server = ${stored}` : sql``;
     const name = isCopy ? randomBytes(6).toString('hex') : this.deployment || deployment;
     await this.control.transaction((transaction) =>

@@ -1,28 +1,12 @@
-import mysql, { type Pool, type PoolConnection, type PoolOptions } from 'mysql2';
-import type { MysqlLocation } from '../common/index.js';
-import { READ_DEADLINE_MS } from './connections.js';
-import { sever, socketNamed } from './mysql2-internals.js';
+import mysql, { type Pool, type PoolOptions } from 'mysql2';
 import type { Primary } from './primary.js';
-
-export function poolOptions(location: MysqlLocation) {
-  const { engine: _, tls, ...server } = location;
-  return {
-    ...server,
-    ...(tls && { ssl: { ...tls }, stream: socketNamed(location) }),
-    charset: 'utf8mb4_general_ci',
-    connectTimeout: READ_DEADLINE_MS,
-    queueLimit: 1000,
-    trace: false,
-  } satisfies PoolOptions;
-}
 
 export interface SessionOptions {
   isolation: 'READ COMMITTED' | 'REPEATABLE READ';
   lockWaitSeconds: number;
   /** The server ends a statement that takes longer: on MySQL, only a SELECT. */
   deadlineMs?: number;
-  /** Absent where any server will do, as for a copy's source. */
-  primary?: Primary;
+  primary: Primary;
 }
 
 /** A pool whose sessions behave the same whatever the server's defaults are. */
@@ -45,12 +29,8 @@ export function createPool(
     setup.push(`SET net_read_timeout = 3, net_write_timeout = 3, /*!80000 max_execution_time = ${deadlineMs} */
       /*M! max_statement_time = ${deadlineMs / 1000}, in_predicate_conversion_threshold = 0 */`);
   }
-  return mysql.createPool(options).on('connection', (connection: PoolConnection) => {
-    for (const statement of setup) {
-      connection.query(statement, (error) => {
-        if (error) sever(connection, error);
-      });
-    }
-    primary?.admit(connection);
-  });
+  const stream: unknown = primary.stream ?? options.stream;
+  const pool = mysql.createPool({ ...options, stream });
+  primary.manage(pool, setup);
+  return pool;
 }

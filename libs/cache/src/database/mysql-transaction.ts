@@ -1,8 +1,8 @@
 import type { QueryError } from 'mysql2';
 import type { OwnedTransaction, Results } from './connections.js';
 import { DatabaseFault, type FaultKind } from './faults.js';
-import { READ_ONLY } from './primary.js';
 import { sql, type Sql } from './sql.js';
+import { READ_ONLY } from './topology.js';
 
 // The server drops a session that idles in a transaction, or a frozen instance would keep its locks.
 // Both statements fail on a read-only server, which would let a privileged user write.

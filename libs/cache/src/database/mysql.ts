@@ -11,7 +11,8 @@ import {
   type Transaction,
 } from './connections.js';
 import { DatabaseFault } from './faults.js';
-import { createPool, poolOptions } from './mysql-pool.js';
+import { poolOptions } from './mysql-connection.js';
+import { createPool } from './mysql-pool.js';
 import { MysqlTransaction, type Progress } from './mysql-transaction.js';
 import { discard } from './mysql2-internals.js';
 import type { Primary } from './primary.js';

@@ -1,16 +1,16 @@
-import { connect, type Socket } from 'node:net';
-import type { PoolConnection } from 'mysql2';
-import type { MysqlLocation } from '../common/index.js';
+import { connect, Socket } from 'node:net';
+import type { Connection, Pool, PoolConnection } from 'mysql2';
+import type { Address, MysqlLocation } from '../common/index.js';
 
 // All that touches what mysql2 keeps private. Its version is pinned.
 
 /** Ends a connection whatever it is doing; all that waits on it fails with the reason. */
-export function sever(connection: PoolConnection, reason: Error): void {
+export function sever(connection: Connection, reason: Error): void {
   // destroy() alone closes only our half, and leaves queued commands waiting.
   streamOf(connection).destroy(reason);
 }
 
-export const streamOf = (connection: PoolConnection) =>
+export const streamOf = (connection: Connection) =>
   (connection as unknown as { stream: Socket }).stream;
 
 /** mysql2 gives TLS no name for an IP address, and Node then checks for "localhost" unless told. */
@@ -20,6 +20,46 @@ export const socketNamed =
     const target = socketPath ? { path: socketPath } : { host, port };
     return Object.assign(connect({ ...target, noDelay: true, keepAlive: true }), { _host: host });
   };
+
+/** For a server that is still to be found. TLS checks the name in the connection's own `config`. */
+export const socketTo =
+  (find: () => Promise<Address>) =>
+  ({ config }: { config: object }) => {
+    const socket = new Socket().setNoDelay().setKeepAlive(true);
+    find().then(
+      (address) => {
+        if (socket.destroyed) return;
+        Object.assign(config, address);
+        Object.assign(socket.connect(address), { _host: address.host });
+      },
+      (error: unknown) => socket.destroy(error as Error),
+    );
+    return socket;
+  };
+
+/** Holds a connection back while `prepare` works on it. mysql2's own events cannot wait. */
+export function gate(
+  pool: Pool,
+  prepare: (connection: PoolConnection) => Promise<void> | undefined,
+  onFailure: () => void,
+): void {
+  const take = pool.getConnection.bind(pool);
+  pool.getConnection = (give) => {
+    const fail = (error: unknown) => {
+      onFailure();
+      give(error as Error, undefined as never);
+    };
+    take((error, connection) => {
+      const pass = () => void give(null, connection);
+      const refuse = (reason: unknown) => {
+        discard(connection);
+        fail(reason);
+      };
+      if (error) fail(error);
+      else if (!prepare(connection)?.then(pass, refuse)) pass();
+    });
+  };
+}
 
 /** Severs a connection, and frees its place in the pool at once. */
 export function discard(connection: PoolConnection): void {

@@ -1,9 +1,13 @@
 import { EventEmitter } from 'node:events';
-import type { PoolConnection, RowDataPacket } from 'mysql2';
-import { SERVER_RUN } from './dialect.js';
-import { sever, streamOf } from './mysql2-internals.js';
-
-export const READ_ONLY = 'the server is read-only, so it is not the primary';
+import type { Pool, PoolConnection } from 'mysql2';
+import { withDeadline, type Address, type DatabaseLocation } from '../common/index.js';
+import { LOAD_DEADLINE_MS } from './connections.js';
+import { findPrimary } from './discovery.js';
+import { DatabaseFault } from './faults.js';
+import { askerOf } from './mysql-connection.js';
+import { gate, sever, socketTo, streamOf } from './mysql2-internals.js';
+import { Sql } from './sql.js';
+import { examine, Refusal, type Ask, type Purpose, type Server } from './topology.js';
 
 /**
  * Keeps the connections of all pools on one run of one writable server. After a switchover, old
@@ -12,31 +16,84 @@ export const READ_ONLY = 'the server is read-only, so it is not the primary';
 export class Primary extends EventEmitter<{ changed: [] }> {
   /** Names the server and its start. */
   run?: string;
-  private readonly connections = new Set<PoolConnection>();
+  /** The name of its replication group. */
+  group?: string;
+  /** Where the location lists servers: makes a socket to the one that is the primary. */
+  readonly stream?: ReturnType<typeof socketTo>;
 
-  /** Call it before the connection's first query, which then fails if the server is read-only. */
-  admit(connection: PoolConnection): void {
-    const question = `SELECT @@read_only AS read_only, ${SERVER_RUN.text} AS run`;
-    connection.query<RowDataPacket[]>(question, (error, rows) => {
-      const server = error ? undefined : rows[0];
-      if (!server || Number(server.read_only) !== 0) {
-        sever(connection, error ?? new Error(READ_ONLY));
-        return;
-      }
-      const run = String(server.run);
-      if (this.run !== undefined && run !== this.run) {
-        this.disconnect('the database has restarted or moved to another server');
-        this.emit('changed');
-      }
-      this.run = run;
-      this.connections.add(connection);
-      streamOf(connection).once('close', () => this.connections.delete(connection));
-    });
+  private readonly connections = new Set<PoolConnection>();
+  private found?: Promise<Address>;
+  private isSearching = false;
+
+  constructor(
+    location: DatabaseLocation,
+    private readonly purpose: Purpose = 'serve',
+  ) {
+    super();
+    if (location.engine !== 'mysql' || !location.servers) return;
+    const { servers } = location;
+    const search = () => {
+      this.isSearching = true;
+      return findPrimary(location, servers, purpose).finally(() => (this.isSearching = false));
+    };
+    this.stream = socketTo(() => (this.found ??= search()));
   }
 
-  /** The next connections go wherever the database's address leads by then. */
+  /** The pool then gives out only connections that have run `setup` and reach the primary. */
+  manage(pool: Pool, setup: string[], isWanted = () => true): void {
+    const late = () => new DatabaseFault('unreachable', 'the database did not answer in time');
+    const prepare = (connection: PoolConnection) =>
+      isWanted() && !this.connections.has(connection)
+        ? withDeadline(this.admit(connection, setup), LOAD_DEADLINE_MS, late)
+        : undefined;
+    gate(pool, prepare, () => this.searchAgain());
+  }
+
+  /** For an application's own pool: its loaders answer when the cache cannot, as in an election. */
+  manageInGroup(pool?: Pool): void {
+    if (pool) this.manage(pool, [], () => this.group !== undefined);
+  }
+
+  /** A server can join a cluster, or leave its group, under connections that are open. */
+  async recheck(ask: Ask): Promise<void> {
+    try {
+      const { group } = await this.examine(ask);
+      if (group !== this.group) this.leave('the server has joined or left a group');
+    } catch (error) {
+      if (error instanceof Refusal) this.leave(error.message);
+      throw error;
+    }
+  }
+
+  /** The next connections go wherever the primary is by then. */
   disconnect(reason: string): void {
+    this.searchAgain();
     for (const connection of this.connections) sever(connection, new Error(reason));
     this.connections.clear();
+  }
+
+  private async admit(connection: PoolConnection, setup: string[]): Promise<void> {
+    const ask = askerOf(connection);
+    for (const statement of setup) await ask(new Sql(statement));
+    const { run, group } = await this.examine(ask);
+    if (this.run !== undefined && (run !== this.run || group !== this.group)) {
+      this.leave('the database has restarted or moved to another server');
+    }
+    [this.run, this.group] = [run, group];
+    this.connections.add(connection);
+    streamOf(connection).once('close', () => this.connections.delete(connection));
+  }
+
+  private searchAgain(): void {
+    if (!this.isSearching) this.found = undefined;
+  }
+
+  private examine(ask: Ask): Promise<Server> {
+    return examine(ask, this.purpose, this.stream !== undefined);
+  }
+
+  private leave(reason: string): void {
+    this.disconnect(reason);
+    this.emit('changed');
   }
 }

@@ -12,7 +12,14 @@ import { Registry, type Entity, type Registration } from './registry.js';
 import { currentLoad } from './scopes.js';
 import { Session } from './session.js';
 import { kindOf, type Statement } from './sql/index.js';
-import { giveBack, handleOf, intercept, type Hooks, type Send } from './typeorm-internals.js';
+import {
+  giveBack,
+  handleOf,
+  intercept,
+  poolOf,
+  type Hooks,
+  type Send,
+} from './typeorm-internals.js';
 
 /** The statements by which TypeORM would lose track of a transaction. */
 const STEERING = ['begin', 'start', 'commit', 'end', 'rollback', 'savepoint', 'release'];
@@ -53,6 +60,7 @@ export class Tracker implements Hooks, OnApplicationShutdown {
     [this.source, this.isStrict] = [source, isStrict];
     await this.registry.learn(source, registrations);
     intercept(source, this);
+    this.database.primary.manageInGroup(poolOf(source));
   }
 
   onApplicationShutdown(): void {

@@ -1,3 +1,4 @@
+import type { Pool } from 'mysql2';
 import {
   DataSource,
   EntityManager,
@@ -72,6 +73,15 @@ export function giveBack(runner: QueryRunner): boolean {
 
 export const handleOf = ({ driver }: DataSource): unknown =>
   (driver as { databaseConnection?: unknown }).databaseConnection;
+
+/** mysql2's pool for the primary. */
+export function poolOf({ driver }: DataSource): Pool | undefined {
+  const { pool, poolCluster } = driver as {
+    pool?: Pool;
+    poolCluster?: { _nodes: Partial<Record<string, { pool: Pool }>> };
+  };
+  return pool ?? poolCluster?._nodes.MASTER?.pool;
+}
 
 /** What TypeORM gives mysql2 for the primary. */
 export function mysqlOptionsOf({ driver, options }: DataSource): Record<string, unknown> {
