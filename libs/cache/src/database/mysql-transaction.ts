@@ -67,8 +67,8 @@ export const faultOf = (error: unknown, isCommit: boolean) =>
 
 const ER_LOCK_WAIT_TIMEOUT = 1205;
 const CONFLICTS = [1062, 1213]; // duplicate key, deadlock
-/** Read-only, full, out of quota, or unable to log: no other write would fare better. */
-const UNWRITABLE = [1114, 1226, ER_WRONG_VALUE_FOR_VAR, 1290, 1665, 1792, 1836];
+/** Read-only, full, out of quota, unable to log, or out of its group: no write would fare better. */
+const UNWRITABLE = [1114, 1226, ER_WRONG_VALUE_FOR_VAR, 1290, 1665, 1792, 1836, 3796, 3797];
 
 /** Only errors that are known to stop a script before its COMMIT count as sure. */
 function refusalOf({ errno = 0, sqlState = '' }: QueryError): FaultKind | undefined {
