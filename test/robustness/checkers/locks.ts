@@ -1,5 +1,4 @@
 import type { Span } from '../history.js';
-import { groupBy } from './timeline.js';
 
 /** From the request for a lock to its grant. */
 export interface Holding extends Span {
@@ -13,7 +12,7 @@ export interface Holding extends Span {
 export function checkLocks(holdings: Holding[]): string[] {
   // A grant that arrived after its expiry gave nothing to rely on, and no place in the order.
   const held = holdings.filter(({ end, until }) => end < until).sort((a, b) => a.end - b.end);
-  return [...groupBy(held, ({ name }) => name)].flatMap(([name, inOrder]) =>
+  return [...Map.groupBy(held, ({ name }) => name)].flatMap(([name, inOrder]) =>
     inOrder.slice(1).flatMap(({ end, fence }, index) => {
       const earlier = inOrder[index];
       const when = `at ${end.toFixed(0)} ms ${name}`;
