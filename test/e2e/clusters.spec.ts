@@ -38,10 +38,10 @@ async function expectRefusal(DATABASE_URL, cause) {
 
 /** The instance stops serving, no other starts, and `copy` gets the counter `n` out. */
 async function expectWayOut(instance, url, cause) {
-  await eventually(async () => (await readCounter(instance, 'n')).status === 503);
+  await eventually(() => instance.output.includes(cause));
+  expect((await readCounter(instance, 'n')).body.code).toBe('unavailable');
   expect((await increment(instance, 'n')).body.code).toBe('not_applied');
   expect((await instance.http.get('/health/ready')).status).toBe(503);
-  await eventually(() => instance.output.includes(cause));
   await expectRefusal(url, new RegExp(`${cause}.*writes could be lost.*numinfo copy`));
 
   const { DATABASE_URL } = await sqliteStack.create();

@@ -4,6 +4,11 @@ import { groupFaults } from './group-faults.js';
 import { runChaos } from './run.js';
 import { SERVICE, startWorld } from './world.js';
 
+// Each takes many seconds. A member rejoins after two of them, and clusters.spec.ts has a freeze.
+const faults = Object.fromEntries(
+  Object.entries(groupFaults).filter(([name]) => /primary-(killed|cut-off|switched)/.test(name)),
+);
+
 describeWith(
   'mysql',
   'mysqlClient',
@@ -13,7 +18,7 @@ describeWith(
   it('keep each promise', async () => {
     const world = await startWorld({ engine: 'group', entry: await bundle(SERVICE) });
     const { violations, summary } = await runChaos(world, {
-      faults: groupFaults,
+      faults,
       ...{ longestFaultMs: 1_500, longestCalmMs: 200, overlap: 0 },
       ...{ seed: 'short', operations: 0, graceMs: 3_000 },
     });

@@ -4,6 +4,7 @@ import Sequencer from '@jest/test-sequencer';
 const SLOW = [
   'robustness',
   'group',
+  'clusters',
   'database-faults',
   'consistency',
   'redis-faults',

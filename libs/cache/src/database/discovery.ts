@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import mysql from 'mysql2';
 import { addressText, messageOf, type Address, type MysqlLocation } from '../common/index.js';
+import { DatabaseFault } from './faults.js';
 import { askerOf, poolOptions } from './mysql-connection.js';
 import { sever } from './mysql2-internals.js';
-import { examine, Refusal, type Purpose } from './topology.js';
+import { examine, type Purpose } from './topology.js';
 
 /** Within the time that a connection may take, so that its caller hears the reasons. */
 const SEARCH_MS = 1500;
@@ -36,7 +37,7 @@ export async function findPrimary(
     return await Promise.any(servers.map(untilPrimary));
   } catch {
     const each = [...reasons].map(([server, reason]) => `${addressText(server)}: ${reason}`);
-    throw new Refusal(`no listed server can be used (${each.join('; ')})`);
+    throw new DatabaseFault('unreachable', `no listed server can be used (${each.join('; ')})`);
   } finally {
     clearTimeout(timer);
     search.abort();
@@ -51,7 +52,8 @@ async function probe(location: MysqlLocation, purpose: Purpose, signal: AbortSig
   const giveUpSoon = () => setTimeout(giveUp, RETRY_MS).unref();
   signal.addEventListener('abort', giveUpSoon);
   try {
-    await examine(askerOf(connection), purpose, true);
+    const { objection } = await examine(askerOf(connection), purpose, true);
+    if (objection) throw new Error(objection);
   } finally {
     signal.removeEventListener('abort', giveUpSoon);
     connection.end(() => undefined);

@@ -7,7 +7,7 @@ import { DatabaseFault } from './faults.js';
 import { askerOf } from './mysql-connection.js';
 import { gate, sever, socketTo, streamOf } from './mysql2-internals.js';
 import { Sql } from './sql.js';
-import { examine, Refusal, type Ask, type Purpose, type Server } from './topology.js';
+import { examine, type Ask, type Purpose, type Server } from './topology.js';
 
 /**
  * Keeps the connections of all pools on one run of one writable server. After a switchover, old
@@ -56,13 +56,8 @@ export class Primary extends EventEmitter<{ changed: [] }> {
 
   /** A server can join a cluster, or leave its group, under connections that are open. */
   async recheck(ask: Ask): Promise<void> {
-    try {
-      const { group } = await this.examine(ask);
-      if (group !== this.group) this.leave('the server has joined or left a group');
-    } catch (error) {
-      if (error instanceof Refusal) this.leave(error.message);
-      throw error;
-    }
+    const { group } = await this.examine(ask);
+    if (group !== this.group) this.leave('the server has joined or left a group');
   }
 
   /** The next connections go wherever the primary is by then. */
@@ -88,8 +83,11 @@ export class Primary extends EventEmitter<{ changed: [] }> {
     if (!this.isSearching) this.found = undefined;
   }
 
-  private examine(ask: Ask): Promise<Server> {
-    return examine(ask, this.purpose, this.stream !== undefined);
+  private async examine(ask: Ask): Promise<Server> {
+    const server = await examine(ask, this.purpose, this.stream !== undefined);
+    if (!server.objection) return server;
+    if (server.run === this.run) this.leave(server.objection);
+    throw new DatabaseFault('unreachable', server.objection);
   }
 
   private leave(reason: string): void {

@@ -1,5 +1,4 @@
 import { SERVER_RUN } from './dialect.js';
-import { DatabaseFault } from './faults.js';
 import { sql, type Sql } from './sql.js';
 
 /** Runs one statement on the server in question. */
@@ -13,13 +12,8 @@ export interface Server {
   run: string;
   /** The name of its replication group. */
   group?: string;
-}
-
-/** The server answered, and is not one to use. */
-export class Refusal extends DatabaseFault {
-  constructor(reason: string) {
-    super('unreachable', reason);
-  }
+  /** Why it must not be used. */
+  objection?: string;
 }
 
 export const READ_ONLY = 'the server is read-only, so it is not the primary';
@@ -39,28 +33,28 @@ const WAIT_FOR_GROUP = sql`SET group_replication_consistency =
 
 const WAY_OUT = 'Use one server or a single-primary MySQL group; `numinfo copy` moves the data';
 
-/** Readies a session for its server's kind of cluster. Throws a `Refusal` if the server is unfit. */
+/** Judges a server, and readies the session for its kind of cluster. */
 export async function examine(ask: Ask, purpose: Purpose, isListed: boolean): Promise<Server> {
   const { run, group, isReadOnly, isMultiPrimary, galeraNodes } = await factsOf(ask);
+  const verdict = (objection?: string) => ({ run, group, objection });
   const hasManyWriters = galeraNodes > 1 || isMultiPrimary;
   if (hasManyWriters && purpose === 'serve') {
     const cluster = isMultiPrimary
       ? 'a multi-primary group'
       : `a Galera cluster of ${galeraNodes} nodes`;
-    throw new Refusal(
+    return verdict(
       `the server is in ${cluster}, where a lock on one node does not hold on the others, so writes could be lost and reads stale. ${WAY_OUT}`,
     );
   }
   if (group) await ask(WAIT_FOR_GROUP);
   if (galeraNodes > 1) await ask(sql`SET wsrep_sync_wait = 1`);
-  if (purpose === 'read' && !isListed) return { run, group };
+  if (purpose === 'read' && !isListed) return verdict();
 
   if (isListed && !group && !hasManyWriters) {
-    throw new Refusal('the server is in no replication group, so it cannot be one of a list');
+    return verdict('the server is in no replication group, so it cannot be one of a list');
   }
-  if (isReadOnly) throw new Refusal(READ_ONLY);
-  if (group && !isMultiPrimary) await checkLeads(ask);
-  return { run, group };
+  if (isReadOnly) return verdict(READ_ONLY);
+  return verdict(group && !isMultiPrimary ? await objectionAsPrimary(ask) : undefined);
 }
 
 /** SHOW gives no row for what a server lacks, where a SELECT would fail. */
@@ -89,22 +83,21 @@ async function factsOf(ask: Ask) {
 
 const ER_TABLEACCESS_DENIED = 1142;
 
-async function checkLeads(ask: Ask): Promise<void> {
+async function objectionAsPrimary(ask: Ask): Promise<string | undefined> {
   const members = await ask<{ state: string; leads: unknown }>(
     sql`SELECT member_state AS state, ${ONLINE_PRIMARY} AS leads FROM ${MEMBERS}`,
   ).catch((error: unknown) => {
     const { errno } = Object((error as Error).cause) as { errno?: number };
     if (errno !== ER_TABLEACCESS_DENIED) throw error;
-    throw new Refusal(`in a replication group, the user needs SELECT on ${MEMBERS.text}`);
   });
+  if (!members) return `in a replication group, the user needs SELECT on ${MEMBERS.text}`;
   if (!members.some(({ leads }) => Number(leads) === 1)) {
-    throw new Refusal(
-      'the server has a group_replication_group_name, but is not the primary of a running group',
-    );
+    return 'the server has a group_replication_group_name, but is not the primary of a running group';
   }
   if (members.filter(({ state }) => state === 'UNREACHABLE').length * 2 >= members.length) {
-    throw new Refusal('the server is cut off from the majority of its group');
+    return 'the server is cut off from the majority of its group';
   }
   // It counts as a transaction, so it returns once the group agrees and the backlog is applied.
   await ask(sql`ROLLBACK`);
+  return undefined;
 }
