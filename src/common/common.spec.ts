@@ -29,6 +29,18 @@ describe('64-bit input', () => {
     );
   });
 
+  it('is written as JSON.stringify would, but for the numbers that it cannot', () => {
+    const anything = fc.anything({ withDate: true, withNullPrototype: true, withMap: true });
+    fc.assert(
+      fc.property(anything, (value) => {
+        expect(toJson(value)).toBe(JSON.stringify(value) ?? 'null');
+      }),
+      seeded,
+    );
+    const text = '{"a":[1.00000000000000000001,-9223372036854775808]}';
+    expect(toJson(parseJson(text))).toBe(text);
+  });
+
   it.each(['5.0', '0.5e1', '"+5"', '" 5 "', '"005"'])('reads %s as 5', (text) => {
     expect(read(`{"n":${text}}`).n).toBe(5n);
   });
