@@ -1,9 +1,11 @@
 import type { Counter } from '../num-info.entity.js';
-import type { IsBefore } from './sorted-slots.js';
+import type { Place } from './sorted-slots.js';
 
 // A record holds these, then the key without its prefix and the name, in UTF-8.
 const [VALUE, ID, KEY_BYTES, NAME_BYTES, TEXT] = [0, 8, 16, 18, 20];
 const MAX_TEXT_BYTES = 2 ** 16 - 1;
+/** As much of a key as a double holds. */
+const HINT_BYTES = 6;
 
 // A slot is a page's number, and below it the record's offset there in units of 8 bytes.
 const OFFSET_BITS = 17;
@@ -64,9 +66,12 @@ export class Records {
   }
 
   /** A key's place in the order of code points, as the database has it. With `orEqual`, just past it. */
-  placeOfKey(key: string, orEqual = false): IsBefore {
+  placeOfKey(key: string, orEqual = false): Place {
     const length = probeKey.write(key.slice(this.prefix.length));
-    return (slot) => {
+    let hint = 0;
+    for (let at = 0; at < HINT_BYTES; at++)
+      hint = hint * 256 + (at < length ? (probeKey[at] as number) : 0);
+    const isBefore = (slot: number) => {
       const [view, at] = [this.view(slot), offsetOf(slot)];
       const own = view.getUint16(at + KEY_BYTES);
       for (let index = 0, end = Math.min(own, length); index < end; index++) {
@@ -75,16 +80,17 @@ export class Records {
       }
       return own < length || (orEqual && own === length);
     };
+    return { hint, isBefore };
   }
 
   /**
    * A place in the order of highest first, and then by id. The slot decides between two records of
    * one id, which a rename by hand leaves for a moment.
    */
-  placeOfValue(value: bigint, id: number, ownSlot = 0): IsBefore {
+  placeOfValue(value: bigint, id: number, ownSlot = 0): Place {
     probeValue.setBigInt64(0, value);
     const [high, low] = [probeValue.getInt32(0), probeValue.getUint32(4)];
-    return (slot) => {
+    const isBefore = (slot: number) => {
       const [view, at] = [this.view(slot), offsetOf(slot)];
       const difference =
         view.getInt32(at + VALUE) - high ||
@@ -93,6 +99,7 @@ export class Records {
         ownSlot - slot;
       return difference > 0;
     };
+    return { hint: -(high * 2 ** 32 + low), isBefore };
   }
 
   private view(slot: number): DataView {

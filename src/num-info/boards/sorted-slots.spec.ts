@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { SortedSlots } from './sorted-slots.js';
 
-const below = (slot) => (other) => other < slot;
+const below = (slot) => ({ hint: slot >> 4, isBefore: (other) => other < slot });
 
 /** Runs of neighbours, so that chunks fill, split, empty and merge. */
 const runs = fc.array(
@@ -30,7 +30,9 @@ describe('SortedSlots', () => {
           const sorted = [...model].sort((a, b) => a - b);
           expect(slots.slice(0, Infinity).join()).toBe(sorted.join());
           expect(slots.slice(probe, probe + 3)).toEqual(sorted.slice(probe, probe + 3));
-          expect(slots.countBefore(below(probe))).toBe(sorted.filter(below(probe)).length);
+          expect(slots.countBefore(below(probe))).toBe(
+            sorted.filter((slot) => slot < probe).length,
+          );
           expect(slots.at(below(probe))).toBe(sorted.find((slot) => slot >= probe));
         }
       }),
