@@ -5,6 +5,7 @@ import {
   Committer,
   Database,
   Problem,
+  type Admit,
   type BatchWriter,
   type Committed,
   type RowStates,
@@ -63,10 +64,10 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     return idempotencyKey === undefined ? undefined : 'new record';
   }
 
-  async write(writes: Write[]): Promise<Committed<Outcome[]>> {
+  async write(writes: Write[], admit: Admit<Write>): Promise<Committed<Outcome[]>> {
     let changes: CounterChange[] = [];
     const committed = await this.committer.commit(async (transaction, token) => {
-      const plan = await this.plan(transaction, writes);
+      const plan = await this.plan(transaction, writes, admit);
       changes = plan.changes;
       return { ...plan, data: changes.length > 0 ? this.feed.describe(token, changes) : undefined };
     });
@@ -74,9 +75,13 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     return committed;
   }
 
-  private async plan(transaction: Transaction, writes: Write[]) {
-    const { workspace, ledger } = await this.lock(transaction, writes);
-    const result = writes.map(({ command, idempotencyKey: key }): Outcome => {
+  private async plan(transaction: Transaction, writes: Write[], admit: Admit<Write>) {
+    const { workspace, ledger, targets } = await this.lock(transaction, writes);
+    // A hot row is long waited for, and those who came for it meanwhile need no turn of their own.
+    const joining = admit(
+      (write) => !this.riskOf(write) && this.rowsOf(write).every((row) => targets.has(row)),
+    );
+    const result = [...writes, ...joining].map(({ command, idempotencyKey: key }): Outcome => {
       if (key === undefined) return workspace.apply(command);
       const fingerprint = fingerprintOf(command);
       const earlier = ledger.recall(key, fingerprint);
@@ -117,6 +122,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     const crowded = purges.filter((purge, index) => (results[index]?.length ?? 0) > purge.limit);
     return {
       workspace: new Workspace(rows.map(counterOf), new Set(crowded)),
+      targets,
       ledger: new Ledger(results.slice(locks.length), OUTCOMES),
     };
   }

@@ -40,6 +40,18 @@ describe('Follower', () => {
     expect([events, follower.history.synced]).toEqual([['applied 1', 'applied 2', 'polled 2'], 2]);
   });
 
+  it('skips a prompted poll whose revision has come by its turn', async () => {
+    const { log, follower } = await testInstance();
+    const { revision } = log.commit(1);
+    const [release, pages] = [log.holdNextPage(), log.pages];
+    follower.prompt(revision);
+    await settled();
+    follower.prompt(revision);
+    release();
+    await settled();
+    expect([follower.applied.revision, log.pages - pages]).toEqual([1, 1]);
+  });
+
   it('starts afresh when its last entry is no longer in the log', async () => {
     const { log, follower } = await testInstance();
     const lost = log.commit(1);

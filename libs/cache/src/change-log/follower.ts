@@ -41,7 +41,9 @@ export class Follower extends EventEmitter<{
   failing = false;
 
   private readonly logger = new Logger('Changes');
-  private readonly polls = new Batcher<never, undefined>(() => this.catchUp());
+  private readonly polls = new Batcher(async (wanted: number[]) => {
+    if (wanted.some((revision) => revision > this.applied.revision)) await this.catchUp();
+  });
 
   constructor(
     private readonly log: ChangeLog,
@@ -59,13 +61,13 @@ export class Follower extends EventEmitter<{
   }
 
   /** Resolves once all that was committed before this call has been applied. */
-  poll(): Promise<undefined> {
-    return this.polls.ask();
+  poll(): Promise<void> {
+    return this.polls.ask(Infinity);
   }
 
-  /** Asks for a poll that nobody waits for. */
-  prompt(): void {
-    this.poll().catch(() => undefined);
+  /** Asks for a poll that nobody waits for, unless this revision has come by its turn. */
+  prompt(revision = Infinity): void {
+    this.polls.ask(revision).catch(() => undefined);
   }
 
   /** For the commit of the entry with this token. Call it just before that is sent. */
@@ -86,7 +88,7 @@ export class Follower extends EventEmitter<{
     return { statement: this.log.selectPage(applied), take };
   }
 
-  private async catchUp(): Promise<undefined> {
+  private async catchUp(): Promise<void> {
     try {
       while (!(await this.takePage()));
     } catch (error) {

@@ -2,7 +2,7 @@ import { DatabaseFault } from '../database/index.js';
 import { GroupCommit } from './group-commit.js';
 
 /** `faultOf` decides how the database answers each batch. */
-function setUp(faultOf, weight = 1, locked = new Set()) {
+function setUp(faultOf, weight = 1, locked = new Set(), whileLocking?) {
   const batches = [];
   const group = new GroupCommit({
     weightOf: () => weight,
@@ -13,7 +13,9 @@ function setUp(faultOf, weight = 1, locked = new Set()) {
       present: new Set(rows.filter((row) => Number.isNaN(Number(row)))),
       locked: new Set(rows.filter((row) => locked.has(row))),
     }),
-    async write(requests) {
+    async write(first, admit) {
+      await whileLocking?.();
+      const requests = [...first, ...admit((request) => first.includes(request))];
       batches.push(requests.join(''));
       const kind = faultOf(requests, batches.length);
       if (kind) throw new DatabaseFault(kind, kind);
@@ -64,6 +66,26 @@ describe('GroupCommit', () => {
     expect(await waiting).toBe('1');
     expect(batches.filter((batch) => batch.includes('a'))).toEqual(['1a2b', 'ab']);
   });
+
+  it.each([
+    [undefined, ['aba', 'ca'], 'a'],
+    ['unknown', ['aba', 'ca'], 'outcome_unknown'],
+    ['conflict', ['aba', 'aba', 'ca'], 'a'],
+  ])(
+    'lets latecomers share a turn at its rows, in order, and its end: %s',
+    async (kind, due, answer) => {
+      let late;
+      const arrive = () => void (late ??= all('aca'));
+      const { batches, all, group } = setUp(
+        (_, attempt) => attempt === 1 && kind,
+        1,
+        undefined,
+        arrive,
+      );
+      await all('ab');
+      expect([await late, batches, group.depth]).toEqual([[answer, 'c', 'a'], due, 0]);
+    },
+  );
 
   it('bounds the batch and sheds past the bound of the queue', async () => {
     const { batches, all } = setUp(() => undefined, 1000);

@@ -13,8 +13,11 @@ export interface BatchWriter<Request, Result> {
   /** What else the request would lock, which a probe cannot see. Like risks share a queue. */
   riskOf(request: Request): string | undefined;
   /** Commits, and gives one result per request, in order. It may be run again after a rollback. */
-  write(requests: Request[]): Promise<Committed<Result[]>>;
+  write(requests: Request[], admit: Admit<Request>): Promise<Committed<Result[]>>;
 }
+
+/** Adds to the batch, and gives, the requests that have queued since: up to the first that does not fit. */
+export type Admit<Request> = (fits: (request: Request) => boolean) => Request[];
 
 interface Job<Request> {
   request: Request;
@@ -90,7 +93,7 @@ export class GroupCommit<Request, Result> {
       await endOfTurn();
       let jobs = this.dropLate(takeBatch(queue));
       if (name === MAIN && this.locked.isRecent) jobs = await this.screen(jobs);
-      queue.unshift(...(await this.attempt(jobs, name)));
+      queue.unshift(...(await this.attempt(jobs, name, queue)));
     }
     this.queues.delete(name);
   }
@@ -110,11 +113,16 @@ export class GroupCommit<Request, Result> {
   }
 
   /** Answers or parks the jobs, except those that it returns: they should be tried again. */
-  private async attempt(batch: Job<Request>[], queue: string, reruns = 0): Promise<Job<Request>[]> {
+  private async attempt(
+    batch: Job<Request>[],
+    queue: string,
+    waiting: Job<Request>[] = [],
+    reruns = 0,
+  ): Promise<Job<Request>[]> {
     const jobs = this.dropLate(batch).filter((job) => !this.parks(job));
     if (jobs.length === 0) return [];
     try {
-      await this.commit(jobs);
+      await this.commit(jobs, waiting);
       return [];
     } catch (error) {
       for (const job of jobs) job.fault = error;
@@ -124,7 +132,8 @@ export class GroupCommit<Request, Result> {
         if (isExplained || queue === MAIN || jobs.length === 1) return jobs;
       }
       const patience = jobs.length > 1 ? RERUNS_TOGETHER : RERUNS_ALONE;
-      if (kind === 'conflict' && reruns < patience) return this.attempt(jobs, queue, reruns + 1);
+      if (kind === 'conflict' && reruns < patience)
+        return this.attempt(jobs, queue, [], reruns + 1);
       if (kind !== 'unreachable' && kind !== 'unknown' && jobs.length > 1) {
         // Halving finds the request at fault, and lets the others through.
         const later = jobs.splice(jobs.length >> 1);
@@ -135,8 +144,24 @@ export class GroupCommit<Request, Result> {
     }
   }
 
-  private async commit(jobs: Job<Request>[]): Promise<void> {
-    const { result, acknowledged } = await this.writer.write(jobs.map((job) => job.request));
+  private async commit(jobs: Job<Request>[], waiting: Job<Request>[]): Promise<void> {
+    let isOpen = true;
+    const admit: Admit<Request> = (fits) => {
+      let room = jobs.reduce((left, job) => left - job.weight, MAX_BATCH_WEIGHT);
+      const joining = takeWhile(
+        waiting,
+        (job) => isOpen && (room -= job.weight) >= 0 && fits(job.request),
+      );
+      jobs.push(...joining);
+      return joining.map((job) => job.request);
+    };
+    const { result, acknowledged } = await this.writer
+      .write(
+        jobs.map((job) => job.request),
+        admit,
+      )
+      // A transaction that was given up on may still wake.
+      .finally(() => (isOpen = false));
     metrics.batchSize.observe(jobs.length);
     void acknowledged.then(() => {
       jobs.forEach((job, index) => {
@@ -178,6 +203,13 @@ export class GroupCommit<Request, Result> {
 
 function takeBatch<Item extends { weight: number }>(queue: Item[]): Item[] {
   let weight = 0;
-  const tooMuch = queue.findIndex((job) => (weight += job.weight) > MAX_BATCH_WEIGHT);
-  return queue.splice(0, tooMuch === -1 ? queue.length : Math.max(tooMuch, 1));
+  return takeWhile(
+    queue,
+    (job, index) => (weight += job.weight) <= MAX_BATCH_WEIGHT || index === 0,
+  );
+}
+
+function takeWhile<Item>(queue: Item[], isTaken: (item: Item, index: number) => boolean): Item[] {
+  const end = queue.findIndex((item, index) => !isTaken(item, index));
+  return queue.splice(0, end === -1 ? queue.length : end);
 }

@@ -39,7 +39,8 @@ export class Lease implements OnModuleInit, BeforeApplicationShutdown {
     });
     follower.on('reset', () => (this.leaseEndMs = 0));
     bus.on('announcement', ({ revision, left }) => {
-      if (left || revision > follower.applied.revision) follower.prompt();
+      if (left) follower.prompt();
+      else if (revision > follower.applied.revision) follower.prompt(revision);
     });
   }
 
@@ -50,7 +51,7 @@ export class Lease implements OnModuleInit, BeforeApplicationShutdown {
 
   /** Has the others poll for an entry that is on its way, so that they answer a round trip sooner. */
   foretell(): void {
-    const revision = this.follower.applied.revision + 1;
+    const revision = Number.MAX_SAFE_INTEGER;
     if (this.hasAudience) this.bus.announce({ member: 0, revision, token: 0 });
   }
 
