@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { boardLoads, boardSizes, boardWrites, startRivals } from './boards.js';
+import { farInstances, nearInstances } from './instances.js';
 import { loads, type Load } from './loads.js';
 import { benchmark, residentMb, type Stores } from './machine.js';
 import { compare, readAll, wrk, type Result } from './measure.js';
@@ -106,6 +107,8 @@ const sections = choose<(stores: Stores) => Promise<void>>(
   {
     ...usual,
     'board-sizes': (stores) => boardSizes(stores, timing),
+    'two-instances': (stores) => nearInstances(stores, timing),
+    'far-instances': (stores) => farInstances(stores, timing),
     'board-writes': (stores) => boardWrites(stores, timing),
   },
   Object.keys(usual),

@@ -60,8 +60,8 @@ export const nodeFlags = options.node
   ? [`--diagnostic-dir=${process.cwd()}`, ...options.node.split(' ')]
   : [];
 
-export function startService(env: Settings, { name, main } = current) {
-  return launch(name, [process.execPath, ...nodeFlags, main], env);
+export function startService(env: Settings, { name, main } = current, cores?: string) {
+  return launch(name, [process.execPath, ...nodeFlags, main], env, cores);
 }
 
 export async function invalidate({ http }: Server) {

@@ -83,7 +83,7 @@ export async function scale(stores: Stores) {
   const rows: Record<string, Row> = {};
   for (const [column, { create, counters }] of wanted(sizes)) {
     const env = await create(stores);
-    const server = await startService(env);
+    const server = await startService({ ...env, BOARD_MEMORY_MB: '0' });
     await insert(env.DATABASE_URL, 1, counters, KEY, VALUE);
     await invalidate(server);
     const groups = await jobsFor(server, env.DATABASE_URL, counters);
@@ -96,5 +96,5 @@ export async function scale(stores: Stores) {
     }
     await server.stop();
   }
-  printTable('uncached queries in ms, against the first page or the SQL scan', Object.values(rows));
+  printTable('scans in ms, against the first page or the SQL scan', Object.values(rows));
 }

@@ -22,6 +22,8 @@ import {
   untilLeased,
 } from '../support/index.js';
 
+const NO_BOARDS = { BOARD_MEMORY_MB: '0' };
+
 const transact = ({ http }, ...keys) =>
   http.post('/v1/num-infos/transactions', {
     operations: keys.map((info_key) => ({ op: 'increment', info_key, create: true })),
@@ -34,7 +36,7 @@ describe.each(stacks)('on $name', (stack) => {
 
   beforeAll(async () => {
     env = await stack.create();
-    [a] = await startPeers({ ...env, IDEMPOTENCY_TTL_SECONDS: '3600' });
+    [a] = await startPeers({ ...env, ...NO_BOARDS, IDEMPOTENCY_TTL_SECONDS: '3600' });
     query = await connectAny(env.DATABASE_URL);
     await seedCounters(env.DATABASE_URL, 'p:', 12_000);
   });
@@ -134,7 +136,12 @@ describeWith('mariadb', 'redis')('with a slow or lost database', () => {
   beforeAll(async () => {
     env = await mariadbStack.create();
     wire = await startProxy(env.DATABASE_URL);
-    a = await startGrpcInstance({ ...env, DATABASE_URL: wire.url, LOG_LEVEL: 'silent' });
+    a = await startGrpcInstance({
+      ...env,
+      ...NO_BOARDS,
+      DATABASE_URL: wire.url,
+      LOG_LEVEL: 'silent',
+    });
     await seedCounters(env.DATABASE_URL, 'p:', 12_000);
   });
   afterEach(() => {

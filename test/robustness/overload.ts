@@ -119,7 +119,12 @@ async function main(): Promise<Record<string, boolean>> {
 
   const env = await mariadbStack.create();
   // Small, so that the cache is full before memory is judged, and the lists keep missing.
-  const [instance] = await startPeers({ ...env, CACHE_MEMORY_MB: '8', CACHE_TTL_SECONDS: '1' });
+  const [instance] = await startPeers({
+    ...env,
+    CACHE_MEMORY_MB: '8',
+    BOARD_MEMORY_MB: '0',
+    CACHE_TTL_SECONDS: '1',
+  });
   await transact(increments(1000, 'row:'))(instance.http);
   if (commitMs > 0) {
     const delay = `DO SLEEP(${commitMs / 1000})`;

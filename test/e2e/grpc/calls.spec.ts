@@ -90,6 +90,11 @@ describe.each(stacks)('gRPC on $name', (stack) => {
 
     const { items, ...place } = await ok('Rank', { info_key: 'game:1', prefix, around: 1 });
     expect([place, keysOf(items)]).toEqual([{ rank: '3', total: '3' }, ['game:2', 'game:1']]);
+    const lowest = { prefix, sort: 'info_num', ties: 'shared' };
+    expect(await ok('Rank', { info_key: 'game:1', ...lowest })).toMatchObject({ rank: '1' });
+    expect((await ok('List', { ...lowest, offset: 2 })).items).toMatchObject([
+      { ...first.items[0], rank: '3' },
+    ]);
     expect((await ok('Lookup', { key: ['game:9', 'game:3'] })).items).toEqual([
       { info_key: 'game:9', counter: null },
       { info_key: 'game:3', counter: first.items[0] },

@@ -40,7 +40,7 @@ async function loadOn(url: string, { pid }: Instance) {
 
 async function floodOn(stack: Stack) {
   const env = await stack.create();
-  const [instance] = await startPeers({ ...env, ...SMALL_HEAP });
+  const [instance] = await startPeers({ ...env, ...SMALL_HEAP, BOARD_MEMORY_MB: '0' });
   await instance.stop();
   await seedCounters(env.DATABASE_URL, 'p:', ROWS);
   await instance.start();
@@ -82,6 +82,6 @@ async function floodOn(stack: Stack) {
   return Object.entries(checks).map(([check, held]) => [`${stack.name}: ${check}`, held]);
 }
 
-/** Uncached ranks with neighbours, on a board of a million. */
+/** Ranks with neighbours, among a million that have no index. */
 export const flood: Flood = async () =>
   Object.fromEntries([...(await floodOn(mariadbStack)), ...(await floodOn(sqliteStack))]);
