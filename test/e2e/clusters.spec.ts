@@ -137,11 +137,14 @@ describeWith(
     const application = await startApplication(routed);
     await Promise.all([setCounter(listed, 'n', 1), application.save(1)]);
 
+    // The secondaries apply nothing from the insert on.
+    await sql(`${old.url}/${name}`, 'CREATE TABLE obstacle (id INT PRIMARY KEY)');
     const blockers = await Promise.all(others.map(({ url }) => connectSql(`${url}/${name}`)));
     for (const blocker of blockers) {
       await blocker.query("SET group_replication_consistency = 'BEFORE'");
-      await blocker.query('LOCK TABLES num_info READ');
+      await blocker.query('LOCK TABLES obstacle READ');
     }
+    await sql(`${old.url}/${name}`, 'INSERT INTO obstacle VALUES (1)');
     expect((await setCounter(listed, 'n', 2)).status).toBe(200);
     expect([await valueOf(stranded, 'n'), await application.read()]).toEqual([2, 1]);
 
@@ -149,7 +152,7 @@ describeWith(
     old.freeze();
     const successor = await group.primary(others);
     for (let tries = 0; tries < 2; tries++) {
-      expect((await readCounter(listed, 'n')).body.code).toBe('unavailable');
+      expect((await readCounter(listed, 'n')).body).toMatchObject({ code: 'unavailable' });
     }
     for (const blocker of blockers) blocker.destroy();
     expect(await eventually(async () => (await valueOf(listed, 'n')) ?? false)).toBe(2);
