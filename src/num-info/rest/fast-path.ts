@@ -8,6 +8,7 @@ import { Settings } from '../../config/index.js';
 import { EdgeStamps } from '../../edge/index.js';
 import {
   CONDITIONS,
+  defer,
   idempotencyKeyOf,
   jsonViewOf,
   onAdapter,
@@ -97,7 +98,17 @@ export class FastPath {
     const asked = this.recall(request.url ?? '');
     const caller = asked && this.admit(request, 'read');
     if (!caller) return false;
+    if (asked.query.isTransient) defer(() => this.answer(request, response, asked, caller));
+    else this.answer(request, response, asked, caller);
+    return true;
+  }
 
+  private answer(
+    request: IncomingMessage,
+    response: ServerResponse,
+    asked: ReadRequest,
+    caller: Caller,
+  ): void {
     const answer = (read: Read<unknown>) => {
       const made = readResponse(request.headers, asked, read, caller);
       this.edge.stamp(request.headers, read, made.headers);
@@ -112,7 +123,6 @@ export class FastPath {
     } catch (error) {
       fail(error);
     }
-    return true;
   }
 
   private increment(request: IncomingMessage, response: ServerResponse): boolean {

@@ -132,6 +132,8 @@ export class CacheService {
 
   private fromMemory<Value>(query: Query<Value>): Read<Value> | undefined {
     const now = this.clock.wallNow();
+    const derived = query.isTransient && this.derived(query, now);
+    if (derived) return derived;
     const entry = this.memory.get(query.key, now) as Entry<Value> | undefined;
     if (!entry) return query.derive && this.derived(query, now);
     if (now > entry.refreshAt && !this.flights.has(query.key)) {
