@@ -49,7 +49,7 @@ async function probe(location: MysqlLocation, purpose: Purpose, signal: AbortSig
   const connection = mysql.createConnection(poolOptions(location)).on('error', () => undefined);
   const giveUp = () => sever(connection, new Error('the search has ended'));
   // MySQL blocks a host that often leaves in the middle of a handshake.
-  const giveUpSoon = () => setTimeout(giveUp, RETRY_MS).unref();
+  const giveUpSoon = () => setTimeout(giveUp, SEARCH_MS).unref();
   signal.addEventListener('abort', giveUpSoon);
   try {
     const { objection } = await examine(askerOf(connection), purpose, true);

@@ -41,21 +41,16 @@ export const socketTo =
 export function gate(
   pool: Pool,
   prepare: (connection: PoolConnection) => Promise<void> | undefined,
-  onFailure: () => void,
 ): void {
   const take = pool.getConnection.bind(pool);
   pool.getConnection = (give) => {
-    const fail = (error: unknown) => {
-      onFailure();
-      give(error as Error, undefined as never);
-    };
     take((error, connection) => {
       const pass = () => void give(null, connection);
       const refuse = (reason: unknown) => {
         discard(connection);
-        fail(reason);
+        give(reason as Error, undefined as never);
       };
-      if (error) fail(error);
+      if (error) give(error, connection);
       else if (!prepare(connection)?.then(pass, refuse)) pass();
     });
   };

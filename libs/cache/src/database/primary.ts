@@ -22,8 +22,6 @@ export class Primary extends EventEmitter<{ changed: [] }> {
   readonly stream?: ReturnType<typeof socketTo>;
 
   private readonly connections = new Set<PoolConnection>();
-  private found?: Promise<Address>;
-  private isSearching = false;
 
   constructor(
     location: DatabaseLocation,
@@ -32,11 +30,10 @@ export class Primary extends EventEmitter<{ changed: [] }> {
     super();
     if (location.engine !== 'mysql' || !location.servers) return;
     const { servers } = location;
-    const search = () => {
-      this.isSearching = true;
-      return findPrimary(location, servers, purpose).finally(() => (this.isSearching = false));
-    };
-    this.stream = socketTo(() => (this.found ??= search()));
+    // No answer is kept: a primary that has since been cut off would hold a new connection up.
+    let search: Promise<Address> | undefined;
+    const find = () => findPrimary(location, servers, purpose).finally(() => (search = undefined));
+    this.stream = socketTo(() => (search ??= find()));
   }
 
   /** The pool then gives out only connections that have run `setup` and reach the primary. */
@@ -46,7 +43,7 @@ export class Primary extends EventEmitter<{ changed: [] }> {
       isWanted() && !this.connections.has(connection)
         ? withDeadline(this.admit(connection, setup), LOAD_DEADLINE_MS, late)
         : undefined;
-    gate(pool, prepare, () => this.searchAgain());
+    gate(pool, prepare);
   }
 
   /** For an application's own pool: its loaders answer when the cache cannot, as in an election. */
@@ -62,7 +59,6 @@ export class Primary extends EventEmitter<{ changed: [] }> {
 
   /** The next connections go wherever the primary is by then. */
   disconnect(reason: string): void {
-    this.searchAgain();
     for (const connection of this.connections) sever(connection, new Error(reason));
     this.connections.clear();
   }
@@ -77,10 +73,6 @@ export class Primary extends EventEmitter<{ changed: [] }> {
     [this.run, this.group] = [run, group];
     this.connections.add(connection);
     streamOf(connection).once('close', () => this.connections.delete(connection));
-  }
-
-  private searchAgain(): void {
-    if (!this.isSearching) this.found = undefined;
   }
 
   private async examine(ask: Ask): Promise<Server> {
