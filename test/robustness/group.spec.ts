@@ -4,9 +4,9 @@ import { groupFaults } from './group-faults.js';
 import { runChaos } from './run.js';
 import { SERVICE, startWorld } from './world.js';
 
-// Each takes many seconds. A member rejoins after two of them, and clusters.spec.ts has a freeze.
+// Each takes many seconds. The killed member rejoins, and clusters.spec.ts freezes and cuts off one.
 const faults = Object.fromEntries(
-  Object.entries(groupFaults).filter(([name]) => /primary-(killed|cut-off|switched)/.test(name)),
+  Object.entries(groupFaults).filter(([name]) => /primary-(killed|switched)/.test(name)),
 );
 
 describeWith(

@@ -4,7 +4,10 @@ import { addressText, messageOf, type Address, type MysqlLocation } from '../com
 import { DatabaseFault } from './faults.js';
 import { askerOf, poolOptions } from './mysql-connection.js';
 import { sever } from './mysql2-internals.js';
-import { examine, type Purpose } from './topology.js';
+import type { Ask } from './topology.js';
+
+/** Rejects unless the server is the one to use. */
+type Check = (ask: Ask) => Promise<unknown>;
 
 /** Within the time that a connection may take, so that its caller hears the reasons. */
 const SEARCH_MS = 1500;
@@ -14,7 +17,7 @@ const RETRY_MS = 150;
 export async function findPrimary(
   location: MysqlLocation,
   servers: Address[],
-  purpose: Purpose,
+  check: Check,
 ): Promise<Address> {
   const search = new AbortController();
   const { signal } = search;
@@ -24,7 +27,7 @@ export async function findPrimary(
   async function untilPrimary(server: Address): Promise<Address> {
     for (;;) {
       try {
-        await probe({ ...location, ...server }, purpose, signal);
+        await probe({ ...location, ...server }, check, signal);
         return server;
       } catch (error) {
         if (!signal.aborted) reasons.set(server, messageOf(error));
@@ -44,7 +47,7 @@ export async function findPrimary(
   }
 }
 
-async function probe(location: MysqlLocation, purpose: Purpose, signal: AbortSignal) {
+async function probe(location: MysqlLocation, check: Check, signal: AbortSignal) {
   // The statement that waits is told of any error too.
   const connection = mysql.createConnection(poolOptions(location)).on('error', () => undefined);
   const giveUp = () => sever(connection, new Error('the search has ended'));
@@ -52,8 +55,7 @@ async function probe(location: MysqlLocation, purpose: Purpose, signal: AbortSig
   const giveUpSoon = () => setTimeout(giveUp, SEARCH_MS).unref();
   signal.addEventListener('abort', giveUpSoon);
   try {
-    const { objection } = await examine(askerOf(connection), purpose, true);
-    if (objection) throw new Error(objection);
+    await check(askerOf(connection));
   } finally {
     signal.removeEventListener('abort', giveUpSoon);
     connection.end(() => undefined);

@@ -32,7 +32,8 @@ export class Primary extends EventEmitter<{ changed: [] }> {
     const { servers } = location;
     // No answer is kept: a primary that has since been cut off would hold a new connection up.
     let search: Promise<Address> | undefined;
-    const find = () => findPrimary(location, servers, purpose).finally(() => (search = undefined));
+    const check = (ask: Ask) => this.examine(ask);
+    const find = () => findPrimary(location, servers, check).finally(() => (search = undefined));
     this.stream = socketTo(() => (search ??= find()));
   }
 
