@@ -100,7 +100,9 @@ export class SqliteTransaction implements OwnedTransaction {
 
   async commit(statements: Sql[], read?: Sql): Promise<Results> {
     const results = await this.run(statements);
-    results.push(...(await runAll(this.send, [sql`COMMIT`, ...(read ? [read] : [])], 'unknown')));
+    results.push(...(await runAll(this.send, [sql`COMMIT`], 'unknown')));
+    // Its failure, such as a busy database, must not pass for a rollback.
+    if (read) results.push(...(await runAll(this.send, [read]).catch(() => [[]])));
     this.endTurn();
     return results;
   }
