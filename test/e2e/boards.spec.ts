@@ -205,6 +205,29 @@ describe.each(stacks)('boards on $name', (stack) => {
     },
   );
 
+  it.concurrent(
+    'stay while a prefix that cannot fit is read, and push out its other spellings',
+    async () => {
+      const { instances, fill } = await deploy(stack, { BOARD_MEMORY_MB: '1' });
+      const [instance] = instances;
+      for (const [prefix, count] of [
+        ['small:', 50],
+        ['post:ab', 8000],
+        ['game:', 9000],
+        ['large:', 30_000],
+      ] as const) {
+        await fill(prefix, count);
+      }
+      await untilIndexed(instance, 'small:', 'post:a');
+      await untilIndexed(instance, 'game:');
+      await ask(instance, `${COUNTERS}/sum`, { prefix: 'large:' });
+      await eventually(() => instance.output.includes('does not fit in BOARD_MEMORY_MB'));
+      expect(
+        await Promise.all(['small:', 'game:', 'post:a'].map((each) => isIndexed(instance, each))),
+      ).toEqual([true, true, false]);
+    },
+  );
+
   it.concurrent('show a change by hand within the TTL', async () => {
     const { instances, query, fill } = await deploy(stack, { CACHE_TTL_SECONDS: '2' });
     await fill('g:', 3);

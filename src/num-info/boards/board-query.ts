@@ -55,16 +55,19 @@ export class BoardQuery<Value> implements CounterQuery<Value> {
     const derived = this.derive();
     if (derived !== undefined) return derived;
     const isLarge = await lanes.isLarge(prefix);
-    const pass = boards.noteScan(prefix, isLarge);
+    boards.noteScan(prefix, isLarge);
     const scan = this.ways.scan(demand);
-    if (!pass || !isLarge) return scan;
     // Long scans run one at a time, so most callers get their answer sooner from the board.
-    const fromBoard = pass.then(() => {
-      const value = this.derive();
-      if (value === undefined) return scan;
-      demand.isAbandoned = true;
-      return value;
-    });
-    return Promise.any([scan, fromBoard]).catch(() => scan);
+    const fromBoard =
+      isLarge &&
+      boards.afterPass(prefix, demand.remainingMs)?.then(() => {
+        const value = demand.isWanted() ? this.derive() : undefined;
+        return value === undefined ? scan : value;
+      });
+    if (!fromBoard) return scan;
+    const value = await Promise.any([scan, fromBoard]).catch(() => scan);
+    // It ends the other.
+    demand.isAbandoned = true;
+    return value;
   }
 }

@@ -68,6 +68,9 @@ describe('Board', () => {
       return board.bytes;
     };
     expect(bytesAfter(2) * 1.1).toBeGreaterThan(bytesAfter(20));
+    expect(board.isSparse).toBe(false);
+    for (let n = 0; n < 2900; n++) board.delete(`k${n}`);
+    expect(board.isSparse).toBe(true);
   });
 });
 
@@ -77,6 +80,13 @@ describe('LiveBoard', () => {
     fc.tuple(fc.nat(2 * SLICE_ROWS + 9), fc.option(fc.bigInt(1n, 9n), { freq: 2 })),
     { minLength: 30, maxLength: 60 },
   );
+
+  it('gives up, and does not hold up the process, where most rows are gone', async () => {
+    const live = new LiveBoard('');
+    for (let n = 0; n < 4 * SLICE_ROWS; n++) live.apply(row(n).info_key, row(n));
+    await expect(live.readTable(async () => [])).rejects.toThrow('deleted by hand');
+    expect(live.board.size).toBe(4 * SLICE_ROWS);
+  });
 
   it('equals the table after a pass that writes overtake, and after changes by hand', async () => {
     await fc.assert(

@@ -29,6 +29,11 @@ export class Board {
     return OVERHEAD_BYTES + this.records.bytes + this.byKey.bytes + this.byValue.bytes;
   }
 
+  /** Whether a new board of the same counters would be far smaller. */
+  get isSparse(): boolean {
+    return this.records.freeBytes > this.bytes / 2;
+  }
+
   set(counter: Counter): void {
     const found = this.find(counter.info_key);
     if (found && areEqual(found.counter, counter)) return;
@@ -51,10 +56,11 @@ export class Board {
   }
 
   /** The counters with keys above `after`, up to and with `last`. Either end may be open. */
-  between(after?: string, last?: string): Counter[] {
+  between(after?: string, last?: string, limit = Infinity): Counter[] {
     const upTo = (key: string) => this.byKey.countBefore(this.records.placeOfKey(key, true));
     const start = after === undefined ? 0 : upTo(after);
-    return this.counters(this.byKey.slice(start, last === undefined ? this.size : upTo(last)));
+    const end = last === undefined ? this.size : upTo(last);
+    return this.counters(this.byKey.slice(start, Math.min(end, start + limit)));
   }
 
   /** A page, and one counter more. */

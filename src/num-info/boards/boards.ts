@@ -1,21 +1,39 @@
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { Chores, Follower, messageOf, Serial } from '#cache';
+import { Chores, Follower, late, messageOf, Serial, withDeadline } from '#cache';
 import { Settings } from '../../config/index.js';
 import { filterTag } from '../keys.js';
+import type { Counter } from '../num-info.entity.js';
 import { ChangeFeed, type Changes } from '../read/change-feed.js';
 import { PrefixScanner } from '../read/prefix-scanner.js';
 import { LiveBoard, SLICE_ROWS } from './live-board.js';
 
-/** A small prefix is quick to scan, so it gets a board only once it is scanned this often. */
+/** Unless a prefix is large and whole, it gets a board only once it is scanned this often. */
 const SCANS_A_MINUTE = 3;
 const IDLE_MS = 10_000;
 const SWEEP_MS = 5000;
 /** After a pass has failed, the next waits this many times as long as it had run. */
-const BACKOFF = 10;
+const BACKOFF = { noRoom: 30, other: 10 };
 const LEAST_BACKOFF_MS = 1000;
+const WARN_EVERY_MS = 60_000;
+/** All who wait for a board are answered in one turn. */
+const MAX_WAITING = 256;
 
 const NO_ROOM = new Error('it does not fit in BOARD_MEMORY_MB');
+const OBSCURED = new Error('a write did not say what it changed');
+const RESET = new Error('the cache was dropped');
+const UNNEEDED = new Error('its board is not needed');
+
+/** Other prefixes come in endless overlapping spellings, which must not crowd these out. */
+const isWhole = (prefix: string) => prefix === '' || prefix.endsWith(':');
+
+/** Boards in use do not push each other out, and one that may never fit pushes out no equal. */
+function givesWay(other: LiveBoard, to: LiveBoard): boolean {
+  if (other.usedAt < Date.now() - IDLE_MS) return true;
+  if (isWhole(other.board.prefix) !== isWhole(to.board.prefix)) return isWhole(to.board.prefix);
+  return !other.isReady && (to.isReady || other.countedBytes > to.countedBytes);
+}
 
 /** Which prefixes have a board. Boards follow the log, and share a bound on their memory. */
 @Injectable()
@@ -27,8 +45,10 @@ export class Boards implements OnModuleDestroy {
   private lengths = new Set<number>();
   private readonly scans = new LRUCache<string, number>({ max: 50_000, ttl: 60_000 });
   private readonly backoffs = new LRUCache<string, true>({ max: 50_000, ttl: LEAST_BACKOFF_MS });
+  private readonly warned = new LRUCache<string, true>({ max: 100, ttl: WARN_EVERY_MS });
   private readonly slices = new Serial();
   private readonly logger = new Logger('Boards');
+  private waiting = 0;
 
   constructor(
     private readonly settings: Settings,
@@ -40,11 +60,12 @@ export class Boards implements OnModuleDestroy {
     feed.follow({
       isInterested: () => this.boards.size > 0,
       changed: (changes) => this.apply(changes),
-      obscured: (mayName) => this.dropWhere(({ board }) => mayName(filterTag(board.prefix))),
+      obscured: (mayName) =>
+        this.dropAll(OBSCURED, ({ board }) => mayName(filterTag(board.prefix))),
     });
-    follower.on('reset', () => this.dropWhere(() => true));
+    follower.on('reset', () => this.dropAll(RESET));
     chores.every(SWEEP_MS, 'board expiry', () => {
-      this.dropWhere(({ pass, expiresAt }) => !pass && expiresAt <= Date.now());
+      this.dropAll(UNNEEDED, ({ pass, expiresAt }) => !pass && expiresAt <= Date.now());
       return Promise.resolve();
     });
   }
@@ -58,27 +79,35 @@ export class Boards implements OnModuleDestroy {
     const live = this.boards.get(prefix);
     if (!live) return undefined;
     const now = (live.usedAt = Date.now());
-    if (!live.pass && live.expiresAt - now < this.settings.cacheTtlMs / 2) this.startPass(live);
+    const isDue = !live.pass && live.expiresAt - now < this.settings.cacheTtlMs / 2;
+    if (isDue && live.board.isSparse) this.drop(live, UNNEEDED);
+    else if (isDue) this.startPass(live);
     return live.expiresAt > now ? live : undefined;
   }
 
-  /** Call it for each scan. If a board is on its way, it gives the pass that fills it. */
-  noteScan(prefix: string, isLarge: boolean): Promise<void> | undefined {
+  /** Call it for each scan. It starts a board if one is due. */
+  noteScan(prefix: string, isLarge: boolean): void {
     const scans = (this.scans.get(prefix) ?? 0) + 1;
     this.scans.set(prefix, scans, { noUpdateTTL: true });
-    const isDue = (isLarge || scans >= SCANS_A_MINUTE) && this.settings.boardMemoryBytes > 0;
-    if (isDue && !this.boards.has(prefix) && !this.backoffs.has(prefix)) {
-      const live = new LiveBoard(prefix);
-      this.boards.set(prefix, live);
-      this.lengths.add(prefix.length);
+    const isDue = (isLarge && isWhole(prefix)) || scans >= SCANS_A_MINUTE;
+    if (!isDue || this.settings.boardMemoryBytes === 0) return;
+    if (this.boards.has(prefix) || this.backoffs.has(prefix)) return;
+    const live = new LiveBoard(prefix);
+    this.boards.set(prefix, live);
+    this.lengths.add(prefix.length);
+    this.startPass(live);
+  }
 
-      this.startPass(live);
-    }
-    return this.boards.get(prefix)?.pass;
+  /** Resolves when the prefix's pass ends. Gives nothing if there is none, or too many wait. */
+  afterPass(prefix: string, waitMs: number): Promise<unknown> | undefined {
+    const pass = this.boards.get(prefix)?.pass;
+    if (!pass || this.waiting >= MAX_WAITING) return undefined;
+    this.waiting++;
+    return withDeadline(pass, waitMs, late).finally(() => this.waiting--);
   }
 
   onModuleDestroy(): void {
-    this.dropWhere(() => true);
+    this.dropAll(UNNEEDED);
   }
 
   private apply({ removed, stored }: Changes): void {
@@ -86,7 +115,7 @@ export class Boards implements OnModuleDestroy {
     for (const counter of stored) this.change(counter.info_key, counter);
   }
 
-  private change(...[key, counter]: Parameters<LiveBoard['apply']>): void {
+  private change(key: string, counter?: Counter): void {
     for (const length of this.lengths) {
       const live = length <= key.length && this.boards.get(key.slice(0, length));
       if (!live) continue;
@@ -94,7 +123,7 @@ export class Boards implements OnModuleDestroy {
         live.apply(key, counter);
         this.account(live);
       } catch (error) {
-        this.giveUp(live, error, 0);
+        this.giveUp(live, error as Error, 0);
       }
     }
   }
@@ -104,9 +133,13 @@ export class Boards implements OnModuleDestroy {
     const beganAt = Date.now();
     const readSlice = async (after?: string) => {
       this.account(live);
-      const rows = await this.slices.run(() => this.scanner.slice(prefix, after, SLICE_ROWS));
-      await this.follower.poll();
-      if (this.boards.get(prefix) !== live) throw new Error('a write did not say what it changed');
+      const rows = await this.slices.run(async () => {
+        // On SQLite a query never yields.
+        await endOfTurn();
+        return live.end ? [] : this.scanner.slice(prefix, after, SLICE_ROWS);
+      });
+      if (!live.end) await this.follower.poll();
+      if (live.end) throw live.end;
       return rows;
     };
     live.pass = live
@@ -117,46 +150,47 @@ export class Boards implements OnModuleDestroy {
         live.expiresAt = beganAt + this.settings.cacheTtlMs;
         if (live.expiresAt <= Date.now()) throw new Error('reading it outlasts CACHE_TTL_SECONDS');
       })
-      .catch((error: unknown) => this.giveUp(live, error, Date.now() - beganAt))
+      .catch((error: unknown) => this.giveUp(live, error as Error, Date.now() - beganAt))
       .finally(() => (live.pass = undefined));
   }
 
   /** Counts what the board has grown by, and throws if no room can be made for it. */
   private account(live: LiveBoard): void {
-    const { board } = live;
-    if (this.boards.get(board.prefix) !== live) return;
-    this.bytes += board.bytes - live.countedBytes;
-    live.countedBytes = board.bytes;
+    if (live.end) return;
+    this.bytes += live.board.bytes - live.countedBytes;
+    live.countedBytes = live.board.bytes;
     const isFull = () => this.bytes > this.settings.boardMemoryBytes;
-    if (!isFull()) return;
-    // Boards in use do not push each other out in turn. Only a far cheaper scan gives way.
-    const idleAt = Date.now() - IDLE_MS;
-    const givesWay = (other: LiveBoard) =>
-      other.usedAt < idleAt || other.board.bytes < board.bytes / 10;
-    this.dropWhere((other) => other !== live && isFull() && givesWay(other));
+    if (isFull())
+      this.dropAll(NO_ROOM, (other) => other !== live && isFull() && givesWay(other, live));
     if (isFull()) throw NO_ROOM;
   }
 
-  private giveUp(live: LiveBoard, error: unknown, spentMs: number): void {
-    const { prefix, size } = live.board;
-    this.drop(live);
-    const leastMs = error === NO_ROOM ? this.settings.cacheTtlMs : LEAST_BACKOFF_MS;
-    this.backoffs.set(prefix, true, { ttl: Math.max(leastMs, BACKOFF * spentMs) });
-    if (size < SLICE_ROWS) return;
-    this.logger.warn(`A prefix is scanned for each read, since ${messageOf(error)}`, { prefix });
+  private giveUp(live: LiveBoard, reason: Error, spentMs: number): void {
+    const { prefix } = live.board;
+    this.drop(live, reason);
+    const ttl =
+      reason === NO_ROOM
+        ? Math.max(IDLE_MS, BACKOFF.noRoom * spentMs)
+        : Math.max(LEAST_BACKOFF_MS, BACKOFF.other * spentMs);
+    this.backoffs.set(prefix, true, { ttl });
+    const warning = `A prefix is scanned for each read, since ${messageOf(reason)}`;
+    if (reason === UNNEEDED || this.warned.has(warning)) return;
+    this.warned.set(warning, true);
+    this.logger.warn(warning, { prefix });
   }
 
-  private dropWhere(isDropped: (live: LiveBoard) => boolean): void {
+  private dropAll(reason: Error, isDropped: (live: LiveBoard) => boolean = () => true): void {
     const lengths = new Set<number>();
     for (const [prefix, live] of this.boards) {
-      if (isDropped(live)) this.drop(live);
+      if (isDropped(live)) this.drop(live, reason);
       else lengths.add(prefix.length);
     }
     this.lengths = lengths;
   }
 
-  private drop(live: LiveBoard): void {
-    if (this.boards.get(live.board.prefix) !== live) return;
+  private drop(live: LiveBoard, reason: Error): void {
+    if (live.end) return;
+    live.end = reason;
     this.boards.delete(live.board.prefix);
     this.bytes -= live.countedBytes;
   }

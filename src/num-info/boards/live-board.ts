@@ -2,6 +2,8 @@ import { areEqual, type Counter } from '../num-info.entity.js';
 import { Board } from './board.js';
 
 export const SLICE_ROWS = 2000;
+/** Removing more in one go would hold up the event loop. */
+const MAX_HELD = 3 * SLICE_ROWS;
 
 /** The next rows by key. It resolves once the log is applied as far as they may show. */
 export type ReadSlice = (after?: string) => Promise<Counter[]>;
@@ -16,12 +18,18 @@ export class LiveBoard {
   countedBytes = 0;
   /** The pass that is running. It never rejects. */
   pass?: Promise<void>;
+  /** Why it was dropped. */
+  end?: Error;
 
   /** The keys that entries have changed since the slice in flight was asked for. */
   private changed?: Set<string>;
 
   constructor(prefix: string) {
     this.board = new Board(prefix);
+  }
+
+  get isReady(): boolean {
+    return this.expiresAt > 0;
   }
 
   /** Without a counter, the key is gone. */
@@ -38,7 +46,10 @@ export class LiveBoard {
       const changed = (this.changed = new Set());
       const rows = await read(after).finally(() => (this.changed = undefined));
       const last = rows[SLICE_ROWS - 1]?.info_key;
-      this.merge(rows, this.board.between(after, last), changed);
+      const held = this.board.between(after, last, MAX_HELD + changed.size);
+      if (held.length === MAX_HELD + changed.size)
+        throw new Error('many rows were deleted by hand');
+      this.merge(rows, held, changed);
       after = last;
     } while (after !== undefined);
   }

@@ -22,6 +22,8 @@ const probeValue = new DataView(new ArrayBuffer(8));
 /** The counters of one prefix, packed outside the heap, where the garbage collector has no work. */
 export class Records {
   bytes = 0;
+  /** How much of that removed records have left, for new ones of the same size. */
+  freeBytes = 0;
 
   private readonly texts: Buffer[] = [];
   private readonly views: DataView[] = [];
@@ -49,9 +51,8 @@ export class Records {
   remove(slot: number): void {
     const [view, at] = [this.view(slot), offsetOf(slot)];
     const size = sizeFor(view.getUint16(at + KEY_BYTES) + view.getUint16(at + NAME_BYTES));
-    const slots = this.free.get(size);
-    if (slots) slots.push(slot);
-    else this.free.set(size, [slot]);
+    this.free.getOrInsert(size, []).push(slot);
+    this.freeBytes += size;
   }
 
   get(slot: number): Counter {
@@ -112,7 +113,10 @@ export class Records {
 
   private allocate(size: number): number {
     const reused = this.free.get(size)?.pop();
-    if (reused !== undefined) return reused;
+    if (reused !== undefined) {
+      this.freeBytes -= size;
+      return reused;
+    }
     if (this.used + size > (this.texts.at(-1)?.length ?? 0)) {
       const wanted = Math.max(size, MIN_PAGE_BYTES, Math.ceil(this.bytes / 32) * 8);
       const page = new ArrayBuffer(Math.min(wanted, MAX_PAGE_BYTES));
