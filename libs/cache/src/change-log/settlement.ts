@@ -67,15 +67,13 @@ export class Settlement {
     const cancelSync = this.clock.after(mayBeTold ? SYNC_PATIENCE_MS : 0, () => {
       if (revision > this.synced) this.syncs.ask().catch(end);
     });
-    let end: Waiter['end'] = () => undefined;
-    const settled = new Promise<void>((resolve, reject) => {
-      end = (error) => {
-        cancelSync();
-        if (this.waiters.get(revision) === waiter) this.waiters.delete(revision);
-        if (error) reject(error);
-        else resolve();
-      };
-    });
+    const { promise: settled, resolve, reject } = Promise.withResolvers<undefined>();
+    const end = (error?: Error) => {
+      cancelSync();
+      if (this.waiters.get(revision) === waiter) this.waiters.delete(revision);
+      if (error) reject(error);
+      else resolve(undefined);
+    };
     const waiter = { settled, end };
     this.waiters.set(revision, waiter);
     return waiter;
