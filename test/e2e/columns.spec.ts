@@ -25,7 +25,9 @@ describe("the entity's columns", () => {
 
   it('are those of Counter in numinfo.proto', () => {
     const { field } = methodsOf().Get.responseType.type as { field: { name: string }[] };
-    expect(field.map(({ name }) => name).sort()).toEqual([...COLUMN_NAMES, 'version'].sort());
+    expect(field.map(({ name }) => name).sort()).toEqual(
+      [...COLUMN_NAMES, 'rank', 'version'].sort(),
+    );
   });
 });
 

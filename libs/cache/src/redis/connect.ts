@@ -17,7 +17,10 @@ export function connect(location: RedisLocation): RedisClient {
   const client = clientOf(location, (error) => {
     if (location.topology !== 'standalone') client.emit('node error', error);
   });
-  return client;
+  return client.on('error', ({ command }: { command?: { name: string } }) => {
+    // ioredis would go on in database 0.
+    if (command?.name === 'select') client.disconnect(true);
+  });
 }
 
 function clientOf(location: RedisLocation, onSocketError: (error: Error) => void): RedisClient {
@@ -64,9 +67,8 @@ function clientOf(location: RedisLocation, onSocketError: (error: Error) => void
     db,
     enableOfflineQueue: false,
     retryStrategy: retryDelayMs,
-    // The master has become a replica, or ioredis would go on in database 0.
-    reconnectOnError: ({ message, command }: Error & { command?: { name: string } }) =>
-      message.startsWith('READONLY') || command?.name === 'select',
+    // The master has become a replica.
+    reconnectOnError: ({ message }: Error) => message.startsWith('READONLY'),
   };
   if (topology === 'standalone') return new Redis({ ...single, ...nodeAt(nodes[0]), path });
   return new Redis({
