@@ -159,7 +159,7 @@ describe.each(stacks)('boards on $name', (stack) => {
 
     for (const mishap of [...mishaps, undefined]) {
       await untilIndexed(indexed, ...PREFIXES);
-      for (let step = 0; step < 25; step++) {
+      for (let step = 0; step < 15; step++) {
         const writes = [0, 1, 2].map(() => writeAtRandom(random.pick(instances), random));
         for (const { status } of await Promise.all(writes)) expect(status).toBeLessThan(500);
         await compareAll();

@@ -5,8 +5,9 @@ import { runChaos } from './run.js';
 import { SERVICE, startWorld } from './world.js';
 
 // Each takes many seconds. The killed member rejoins, and clusters.spec.ts freezes and cuts off one.
+// The other faults are in clusters.spec.ts, and all of them in `npm run chaos`.
 const faults = Object.fromEntries(
-  Object.entries(groupFaults).filter(([name]) => /primary-(killed|switched)/.test(name)),
+  Object.entries(groupFaults).filter(([name]) => name.includes('primary-killed')),
 );
 
 describeWith(
@@ -14,7 +15,7 @@ describeWith(
   'mysqlClient',
   'redis',
   'cc',
-)('three instances on a group that keeps losing its primary', () => {
+)('three instances on a group  that loses its primary', () => {
   it('keep each promise', async () => {
     const world = await startWorld({ engine: 'group', entry: await bundle(SERVICE) });
     const { violations, summary } = await runChaos(world, {

@@ -20,6 +20,8 @@ const inPlace = (entry: string): Plugin => ({
   setup(bundler) {
     bundler.onLoad({ filter: /\.[cm]?js$/ }, ({ path }) => {
       const contents = readFileSync(path, 'utf8')
+        // Or Nest would load a second TypeORM, from its files.
+        .replace(/^const require = .*(?=[^]*require\('typeorm'\))/m, '')
         .replaceAll('import.meta.url', JSON.stringify(pathToFileURL(path)))
         .replace(/import\.meta\.dirname|(?<!(const|let|var) )\b__dirname\b/g, () =>
           JSON.stringify(dirname(path)),
