@@ -228,6 +228,17 @@ describe.each(stacks)('boards on $name', (stack) => {
     },
   );
 
+  it.concurrent('follow the writes of an instance that was alone when it began', async () => {
+    const { env, instances, table } = await deploy(stack, {});
+    await setCounter(instances[0], 'g:a', 1);
+    const [second] = await startPeers(env);
+    await setCounter(instances[0], 'g:b', 2);
+    await untilIndexed(second, 'g:');
+    await setCounter(instances[0], 'g:a', 3);
+    expect(await isIndexed(second, 'g:')).toBe(true);
+    await compare([second], await table('g:'), 'g:', new Random(stack.name));
+  });
+
   it.concurrent('show a change by hand within the TTL', async () => {
     const { instances, query, fill } = await deploy(stack, { CACHE_TTL_SECONDS: '2' });
     await fill('g:', 3);

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { EVERYTHING, Follower, type LogEntry, type Tag } from '#cache';
+import { Acknowledgements, EVERYTHING, Follower, Lease, type LogEntry, type Tag } from '#cache';
 import { prefixTag, TABLE } from '../keys.js';
 import type { Counter } from '../num-info.entity.js';
 import type { CounterChange } from '../num-info.events.js';
@@ -33,7 +33,11 @@ export class ChangeFeed {
   /** This instance's entries, by token. Those of rolled-back batches are never asked for. */
   private readonly own = new LRUCache<number, Changes>({ max: 16 });
 
-  constructor(follower: Follower) {
+  constructor(
+    follower: Follower,
+    private readonly lease: Lease,
+    private readonly acknowledgements: Acknowledgements,
+  ) {
     follower.on('applied', (entry) => this.take(entry));
   }
 
@@ -41,7 +45,7 @@ export class ChangeFeed {
     this.listeners.push(listener);
   }
 
-  /** The data for the entry with this token, unless it would be too large. */
+  /** The data for the entry with this token, unless it would be too large or go unread. */
   describe(token: number, rows: readonly CounterChange[]): string | undefined {
     const changes: Changes = { removed: [], stored: [] };
     for (const { before, after } of rows) {
@@ -49,6 +53,8 @@ export class ChangeFeed {
       if (after) changes.stored.push(after);
     }
     this.own.set(token, changes);
+    // Without a lease it cannot tell: instances with no Redis are not members.
+    if (this.lease.isHeld && this.acknowledgements.isAlone) return undefined;
     const stored: Stored = [
       CACHE_FORMAT,
       changes.removed,

@@ -49,7 +49,7 @@ export class ChangeLog {
   }
 
   async pageAfter(from: Stamp): Promise<LogPage> {
-    const statement = this.selectPage(from, this.pageEntries);
+    const statement = this.selectPage(from, 0, this.pageEntries);
     const rows = await this.database.control.read(statement).catch((error: unknown) => {
       // It may have been too large to arrive in time.
       this.pageEntries = SHORT_PAGE_ENTRIES;
@@ -59,11 +59,11 @@ export class ChangeLog {
     return this.pageOf(from, rows);
   }
 
-  /** One statement, so one snapshot. */
-  selectPage({ revision: from }: Stamp, entries = SHORT_PAGE_ENTRIES): Sql {
+  /** One statement, so one snapshot. It leaves out the text of the entry with the `known` token. */
+  selectPage({ revision: from }: Stamp, known: number, entries = SHORT_PAGE_ENTRIES): Sql {
     return sql`SELECT 'clock' AS kind, revision AS a, evictions AS b, ${this.database.identity.state} AS tags FROM change_clock
       UNION ALL SELECT 'member', id, beats, '' FROM change_member
-      UNION ALL SELECT 'entry', revision, token, CASE WHEN revision > ${from} THEN tags ELSE '' END
+      UNION ALL SELECT 'entry', revision, token, CASE WHEN revision > ${from} AND token <> ${known} THEN tags ELSE '' END
         FROM change_log WHERE revision BETWEEN ${from} AND ${from + entries}`;
   }
 

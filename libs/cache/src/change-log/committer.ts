@@ -1,3 +1,4 @@
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { metrics } from '../common/index.js';
 import {
@@ -52,10 +53,10 @@ export class Committer {
   ): Promise<Committed<Result>> {
     const token = newToken();
     const committed = metrics.commitSeconds.startTimer();
-    const { result, revision } = await this.database.writes
+    const { result, takePoll } = await this.database.writes
       .transaction(async (transaction) => {
         const plan = await work(transaction, token);
-        return { result: plan.result, revision: await this.send(transaction, token, plan) };
+        return { result: plan.result, takePoll: await this.send(transaction, token, plan) };
       })
       .catch((error: unknown) => {
         if (error instanceof DatabaseFault)
@@ -64,7 +65,11 @@ export class Committer {
       });
     this.failing = false;
     committed();
-    return { result, acknowledged: this.acknowledgements.settle(revision) };
+    // The next batch goes out first, so that the database works while this one is applied.
+    return {
+      result,
+      acknowledged: endOfTurn().then(() => this.acknowledgements.settle(takePoll())),
+    };
   }
 
   /** Makes every level on every instance forget what depends on these tags. */
@@ -78,22 +83,24 @@ export class Committer {
     await acknowledged;
   }
 
-  /** Gives the commit's revision, if the poll that went with it could tell. */
+  /** What it returns applies the poll that went with the commit, and gives its revision if it can. */
   private async send(transaction: Transaction, token: number, plan: Plan<unknown>) {
     const { statements, tags, data } = plan;
     // InnoDB shows a commit before it is synced, and a transaction that writes nothing waits for
     // no sync. So a replay or a refusal writes an empty entry, or it could outlive what it saw.
     const hasEntry = tags.size > 0 || statements.length === 0;
     const all = [...statements, ...(hasEntry ? this.log.append(token, tags, data) : [])];
-    const poll = this.follower.attach(token);
+    const poll = this.follower.attach(token, { tags: [...tags], data });
     if (hasEntry) this.lease.foretell();
     this.inFlight++;
     const results = await transaction.commit(all, poll.statement).finally(() => this.inFlight--);
-    try {
-      return poll.take(results.at(-1) ?? []);
-    } catch {
-      // The write stands. An ordinary poll follows, and reports what is wrong.
-      return undefined;
-    }
+    return () => {
+      try {
+        return poll.take(results.at(-1) ?? []);
+      } catch {
+        // The write stands. An ordinary poll follows, and reports what is wrong.
+        return undefined;
+      }
+    };
   }
 }

@@ -33,7 +33,7 @@ describe('Follower', () => {
     const events = [];
     follower.on('applied', ({ revision }) => events.push(`applied ${revision}`));
     follower.on('polled', ({ head }) => events.push(`polled ${head}`));
-    const { statement, take } = follower.attach(log.commit(2).token);
+    const { statement, take } = follower.attach(log.commit(2).token, { tags: [2] });
     expect(take((statement as never as () => [])())).toBe(2);
     release();
     await older;

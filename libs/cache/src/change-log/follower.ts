@@ -4,7 +4,7 @@ import { Batcher, Clock, messageOf } from '../common/index.js';
 import { Database, type Sql } from '../database/index.js';
 import { ChangeLog, type LogEntry, type LogPage } from './change-log.js';
 import { History } from './history.js';
-import type { Stamp } from './tags.js';
+import type { Content, Stamp } from './tags.js';
 
 /** When a poll began, by the monotonic clock and by the wall clock. */
 type Began = Record<'beganMs' | 'beganWallMs', number>;
@@ -71,13 +71,14 @@ export class Follower extends EventEmitter<{
   }
 
   /** For the commit of the entry with this token. Call it just before that is sent. */
-  attach(token: number): AttachedPoll {
+  attach(token: number, content: Content): AttachedPoll {
     const { history, applied } = this;
     const began = this.now();
     const take = (rows: unknown[]) => {
       const page = this.log.pageOf(applied, rows);
       if (history !== this.history || !this.continues(page)) return undefined;
-      const own = page.entries.find((entry) => entry.token === token)?.revision;
+      const entry = page.entries.find((each) => each.token === token);
+      const own = entry && Object.assign(entry, content).revision;
       // The database syncs in order, so all entries before ours are safe too.
       history.noteSynced(own ?? applied.revision);
       // Only a later head shows that this snapshot is no older than that of the last poll.
@@ -85,7 +86,7 @@ export class Follower extends EventEmitter<{
       this.emit('synced');
       return page.reachesHead ? (own ?? page.head) : undefined;
     };
-    return { statement: this.log.selectPage(applied), take };
+    return { statement: this.log.selectPage(applied, token), take };
   }
 
   private async catchUp(): Promise<void> {
