@@ -1,4 +1,3 @@
-import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { metrics } from '../common/index.js';
 import {
@@ -30,6 +29,12 @@ export interface Committed<Result> {
   /** The result must not be shown before this resolves. The next commit need not wait. */
   acknowledged: Promise<void>;
 }
+
+/**
+ * The next batch goes out at the end of this turn, and asks for that before the next tick. What
+ * waits for this comes after it, and so runs while the database works.
+ */
+const afterNextBatch = () => new Promise((resolve) => process.nextTick(setImmediate, resolve));
 
 /** Commits data and its log entry together. */
 @Injectable()
@@ -65,11 +70,8 @@ export class Committer {
       });
     this.failing = false;
     committed();
-    // The next batch goes out first, so that the database works while this one is applied.
-    return {
-      result,
-      acknowledged: endOfTurn().then(() => this.acknowledgements.settle(takePoll())),
-    };
+    const acknowledged = afterNextBatch().then(() => this.acknowledgements.settle(takePoll()));
+    return { result, acknowledged };
   }
 
   /** Makes every level on every instance forget what depends on these tags. */

@@ -89,10 +89,8 @@ export class GroupCommit<Request, Result> {
 
   private async drain(name: string, queue: Job<Request>[]): Promise<void> {
     this.queues.set(name, queue);
-    // A batch follows the last at once, unless that never let other work in, as on SQLite.
-    for (let turn = endOfTurn(); queue.length > 0;) {
-      await turn;
-      turn = endOfTurn();
+    while (queue.length > 0) {
+      await endOfTurn();
       let jobs = this.dropLate(takeBatch(queue));
       if (name === MAIN && this.locked.isRecent) jobs = await this.screen(jobs);
       queue.unshift(...(await this.attempt(jobs, name, queue)));
