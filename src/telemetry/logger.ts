@@ -1,4 +1,3 @@
-import { isNativeError } from 'node:util/types';
 import type { LoggerService } from '@nestjs/common';
 import { pino, type DestinationStream, type Level, type LevelWithSilent, type Logger } from 'pino';
 import { build as pretty } from 'pino-pretty';
@@ -113,16 +112,16 @@ export class PinoLogger implements LoggerService {
 }
 
 const isFields = (value: unknown): value is object =>
-  typeof value === 'object' && value !== null && !isNativeError(value);
+  typeof value === 'object' && value !== null && !Error.isError(value);
 
 function fieldsOf(detail: unknown, level: Level): object {
-  if (isNativeError(detail)) {
+  if (Error.isError(detail)) {
     return { causes: safeCauses(detail), stack: level === 'warn' ? undefined : framesOf(detail) };
   }
   if (typeof detail === 'string') return { detail: safeText(detail) };
   if (!isFields(detail)) return { detail };
   const safe = (value: unknown) => {
-    if (isNativeError(value)) return safeCauses(value);
+    if (Error.isError(value)) return safeCauses(value);
     return typeof value === 'string' ? safeText(value) : value;
   };
   return Object.fromEntries(Object.entries(detail).map(([name, value]) => [name, safe(value)]));

@@ -55,7 +55,7 @@ export function fieldsOf(value: object): [string, unknown][] {
     typeof key === 'symbol' ||
     !(
       Object.prototype.propertyIsEnumerable.call(value, key) ||
-      key in Object(Object.getPrototypeOf(value))
+      key in (Object(Object.getPrototypeOf(value)) as object)
     );
   if (keys.length > fields.length && keys.some(isHidden)) throw uncacheable('a hidden field');
   return fields.filter(([name, field]) => name !== 'constructor' || typeof field !== 'function');

@@ -16,6 +16,7 @@ export function jsonTextOf(value: unknown, response: Response): string | undefin
 /** A `toJSON` may go by the caller or the time. */
 function refuseCode(this: Record<string, unknown>, name: string, member: unknown): unknown {
   const original = this[name];
-  if ('toJSON' in Object(original) && !types.isDate(original)) throw new TypeError('It has code.');
+  if ('toJSON' in (Object(original) as object) && !types.isDate(original))
+    throw new TypeError('It has code.');
   return member;
 }
