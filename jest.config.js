@@ -24,8 +24,8 @@ const common = {
 
 export default {
   testTimeout: 120_000,
-  // Most suites wait on other processes, so two workers pay off even on two cores.
-  maxWorkers: 2,
+  // Most suites wait on other processes, so three workers pay off even on two cores.
+  maxWorkers: 3,
   testSequencer: './test/support/jest/sequencer.js',
   projects: [
     {

@@ -1,19 +1,10 @@
 import Sequencer from '@jest/test-sequencer';
 
-/** The files that take longest, slowest first. */
+/** The files that take longest. Those that load the machine are set apart by some that mostly wait. */
 const SLOW = [
-  'robustness',
-  'group',
-  'clusters',
-  'database-faults',
-  'consistency',
-  'redis-faults',
-  'copy',
-  'changing-servers',
-  'adopt',
-  'flash-sale',
-  'bounded-work',
-  'rolling-restart',
+  ...['robustness', 'database-faults', 'consistency', 'redis-faults', 'bounded-work'],
+  ...['changing-servers', 'pruning', 'group', 'copy', 'adopt', 'boards', 'differential'],
+  ...['flash-sale', 'clusters', 'cache/package', 'rolling-restart'],
 ];
 
 function rank({ path }) {
