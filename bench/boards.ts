@@ -143,8 +143,9 @@ export async function boardWrites(stores: Stores, timing: Timing) {
     'no board': plain,
     'in a board': indexed,
   };
+  // Neighbouring keys, or the tables would push each other out of the database's memory.
   const calls = uniform(10_000, (n) =>
-    post(`${COUNTERS}/key/${BOARD}${n * 97}/increment`, { by: 1000 }),
+    post(`${COUNTERS}/key/${BOARD}${MILLION / 2 + n}/increment`, { by: 1000 }),
   );
   const results = await compare(
     Object.values(servers).map((each) => wrk(each, calls)),
