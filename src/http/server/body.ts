@@ -25,7 +25,8 @@ const UNFINISHED = { known: budgetOf(48), anonymous: budgetOf(16) };
 
 export function readBody(request: FastifyRequest, payload: Readable): Promise<Buffer> {
   const { bodyLimit } = request.routeOptions;
-  if (Number(request.headers['content-length']) > bodyLimit) return Promise.reject(TOO_LARGE);
+  const declared = Number(request.headers['content-length']);
+  if (declared > bodyLimit) return Promise.reject(TOO_LARGE);
   const caller = callerOf(request);
   const budget = caller && !caller.guest ? UNFINISHED.known : UNFINISHED.anonymous;
 
@@ -36,7 +37,9 @@ export function readBody(request: FastifyRequest, payload: Readable): Promise<Bu
       chunks.push(chunk);
       length += chunk.length;
       if (length > bodyLimit) stop(TOO_LARGE);
-      else budget.add(stop, chunk.length + CHUNK_BYTES);
+      // A body that has all come is about to be let go. A place in a long-lived map, however
+      // brief, would keep its whole request until a full garbage collection.
+      else if (length !== declared) budget.add(stop, chunk.length + CHUNK_BYTES);
     };
     const stop: Stop = (refusal) => {
       payload.off('data', take);
