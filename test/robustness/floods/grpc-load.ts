@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cleanUp } from '../../support/index.js';
+import { cleanUp, concurrently } from '../../support/index.js';
 import { frameOf, RawGrpcClient } from '../../support/grpc.js';
 
 export interface Load {
@@ -29,7 +29,9 @@ const frame = load.unfinished
 const ends: Record<string, number> = { open: load.calls };
 const startMs = performance.now();
 let lastMs = startMs;
-const calls = Array.from({ length: load.calls }, async (_, index) => {
+// Node's client closes its own session if many more calls wait for a stream.
+const atOnce = Math.min(load.calls, 1000 * clients.length);
+const calls = concurrently(load.calls, atOnce, async (index) => {
   const headers = load.keyed
     ? { 'idempotency-key': randomUUID(), 'x-request-id': randomUUID() }
     : {};
@@ -42,7 +44,7 @@ const calls = Array.from({ length: load.calls }, async (_, index) => {
   ends.open--;
   lastMs = performance.now();
 });
-await Promise.race([Promise.all(calls), sleep(load.seconds * 1000)]);
+await Promise.race([calls, sleep(load.seconds * 1000)]);
 console.log(JSON.stringify({ ends, lastEndMs: Math.round(lastMs - startMs) }));
 await cleanUp();
 process.exit(0);
