@@ -15,7 +15,7 @@ jobs:
     container:
       image: node:26-bookworm
       options: --init
-    timeout-minutes: 20
+    timeout-minutes: 25
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
