@@ -135,7 +135,7 @@ export class CacheService {
     const derived = query.isTransient && this.derived(query, now);
     if (derived) return derived;
     const entry = this.memory.get(query.key, now) as Entry<Value> | undefined;
-    if (!entry) return query.derive && this.derived(query, now);
+    if (!entry) return query.isTransient ? undefined : this.derived(query, now);
     if (now > entry.refreshAt && !this.flights.has(query.key)) {
       this.flightOf(query, undefined, entry.expiresAt).result.catch(() => undefined);
     }
