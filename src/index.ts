@@ -20,7 +20,13 @@ export {
   type CounterRank,
   type CountersDeleted,
   type CounterSum,
+  type HistoryItem,
+  type HistoryPage,
+  type PrefixRule,
   type RankedCounter,
+  type RulePage,
+  type Series,
+  type SeriesBucket,
   type WriteOptions,
 } from './num-info/index.js';
 export { Allowance, LimitsService, RateLimit, type RateLimitOptions } from './rate-limits/index.js';

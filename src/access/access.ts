@@ -34,6 +34,8 @@ export class Guest {
 export interface Caller {
   /** Names the API key without revealing it. Absent when no key was needed. */
   readonly key?: string;
+  /** What the history calls it. */
+  readonly name?: string;
   readonly scope: Scope;
   /** Present when the caller is let in only because the route is public. */
   readonly guest?: Guest;
@@ -54,7 +56,9 @@ export class Access {
     const { apiKeys, publicReadPrefixes, publicIncrementPrefixes, publicMaxAgeSeconds } = settings;
     this.keys = apiKeys.map(({ scope, secret }) => {
       const hashed = sha256(secret);
-      return { hashed, caller: { scope, key: hashed.toString('hex', 0, 8) } };
+      const key = hashed.toString('hex', 0, 8);
+      // Too short a part of the hash to test a guess against.
+      return { hashed, caller: { scope, key, name: `${scope}-${key.slice(0, 4)}` } };
     });
     const code = apiKeys.length > 0 ? 'unauthorized' : 'forbidden';
     if (publicReadPrefixes.length > 0) {
@@ -62,7 +66,8 @@ export class Access {
       this.guests.read = { scope: 'read', guest };
     }
     if (publicIncrementPrefixes.length > 0) {
-      this.guests.write = { scope: 'write', guest: new Guest(publicIncrementPrefixes, code) };
+      const guest = new Guest(publicIncrementPrefixes, code);
+      this.guests.write = { scope: 'write', name: 'guest', guest };
     }
   }
 

@@ -1,3 +1,5 @@
+export { AddExpiry } from './billing-migrations.js';
+export * from './ddl.js';
 export * from './migrate.js';
 export * from './migrations.js';
 export * from './runner.js';

@@ -1,9 +1,7 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
-import { byEngine, createChangeTables } from '#cache';
-
-/** Compared byte for byte on MySQL and MariaDB alike. Plain utf8mb4_bin ignores trailing spaces. */
-export const EXACT_TEXT =
-  'CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */';
+import { createChangeTables } from '#cache';
+import { AddExpiry, CreateHistory, CreateRules } from './billing-migrations.js';
+import { EXACT_TEXT, runAll } from './ddl.js';
 
 /** The comment by which a MySQL `num_info` table is known as ours. */
 export const OWN_TABLE = 'NumInfo counters';
@@ -45,10 +43,6 @@ const SQLITE = [
    ) STRICT`,
   `CREATE INDEX idempotency_record_expiry ON idempotency_record (expires_at)`,
 ];
-
-async function runAll(runner: QueryRunner, each: Record<'mysql' | 'sqlite', string[]>) {
-  for (const statement of byEngine(runner, each)) await runner.query(statement);
-}
 
 /** MySQL commits each DDL statement, so every step here can be run again after a crash. */
 class CreateTables implements MigrationInterface {
@@ -123,4 +117,12 @@ class CreatePendingChanges implements MigrationInterface {
 
 export type Migration = new () => MigrationInterface;
 
-export const MIGRATIONS = [CreateTables, CreateLocks, RecordServer, CreatePendingChanges];
+export const MIGRATIONS = [
+  CreateTables,
+  CreateLocks,
+  RecordServer,
+  CreatePendingChanges,
+  AddExpiry,
+  CreateRules,
+  CreateHistory,
+];

@@ -49,26 +49,26 @@ export async function* streamRows<Row extends unknown[]>(
   }
 }
 
-/** The id that the next counter would get. It is above those of deleted counters too. */
-export async function nextId(runner: QueryRunner): Promise<bigint> {
+/** The number that the table's next row would get. It is above those of deleted rows too. */
+export async function nextId(runner: QueryRunner, table = 'num_info'): Promise<bigint> {
   if (isMysql(runner)) {
     // MySQL's information_schema would give a value that it has cached.
-    const [table] = await select<Record<string, string>>(runner, 'SHOW CREATE TABLE num_info');
-    return BigInt(/^\) .*?AUTO_INCREMENT=(\d+)/m.exec(table?.['Create Table'] ?? '')?.[1] ?? 1);
+    const [shown] = await select<Record<string, string>>(runner, `SHOW CREATE TABLE ${table}`);
+    return BigInt(/^\) .*?AUTO_INCREMENT=(\d+)/m.exec(shown?.['Create Table'] ?? '')?.[1] ?? 1);
   }
   const [mark] = await select<{ seq: Integer }>(
     runner,
-    `SELECT seq FROM sqlite_sequence WHERE name = 'num_info'`,
+    `SELECT seq FROM sqlite_sequence WHERE name = '${table}'`,
   );
   return BigInt(mark?.seq ?? 0) + 1n;
 }
 
-export async function setNextId(runner: QueryRunner, id: bigint): Promise<void> {
+export async function setNextId(runner: QueryRunner, table: string, id: bigint): Promise<void> {
   const statements = byEngine(runner, {
-    mysql: [`ALTER TABLE num_info AUTO_INCREMENT = ${String(id)}`],
+    mysql: [`ALTER TABLE ${table} AUTO_INCREMENT = ${String(id)}`],
     sqlite: [
-      `DELETE FROM sqlite_sequence WHERE name = 'num_info'`,
-      `INSERT INTO sqlite_sequence VALUES ('num_info', ${String(id - 1n)})`,
+      `DELETE FROM sqlite_sequence WHERE name = '${table}'`,
+      `INSERT INTO sqlite_sequence VALUES ('${table}', ${String(id - 1n)})`,
     ],
   });
   for (const statement of statements) await runner.query(statement);

@@ -1,11 +1,18 @@
 import type { Metadata, ServerUnaryCall } from '@grpc/grpc-js';
 import { Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
 import { Problem } from '#cache';
-import { Access, declaredScope, FORWARDING_HEADERS, type Sender } from '../access/index.js';
+import {
+  Access,
+  declaredScope,
+  FORWARDING_HEADERS,
+  type Caller,
+  type Sender,
+} from '../access/index.js';
 import { CallerLimit } from '../rate-limits/index.js';
 import { textOf } from './metadata.js';
 
-export type Call = ServerUnaryCall<unknown, unknown>;
+/** The guard leaves the caller on it. */
+export type Call = ServerUnaryCall<unknown, unknown> & { caller?: Caller };
 
 const JUDGED_METADATA = ['authorization', 'origin', ...FORWARDING_HEADERS] as const;
 
@@ -26,6 +33,7 @@ export class GrpcAccessGuard implements CanActivate {
     await this.limit.admit(sender);
     const verdict = this.access.check(sender, scope);
     if (verdict instanceof Problem) throw verdict;
+    call.caller = verdict;
     return true;
   }
 }

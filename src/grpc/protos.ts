@@ -10,7 +10,8 @@ export const PACKAGES = ['numinfo.v1', 'grpc.health.v1'];
 
 export const isCounterMethod = (path: string) => path.startsWith(`/${COUNTER_SERVICE}/`);
 export const isWrite = (path: string) =>
-  isCounterMethod(path) && !/\/(Get|Lookup|List|Rank|Sum|Watch)$/.test(path);
+  isCounterMethod(path) &&
+  !/\/(Get|Lookup|List|Rank|Sum|Watch|History|Series|GetRule|ListRules)$/.test(path);
 
 const FILES = ['numinfo/v1/numinfo.proto', 'grpc/health/v1/health.proto'];
 const ILL_FORMED = '\ud800';

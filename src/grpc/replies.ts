@@ -13,6 +13,7 @@ const BY_HTTP_STATUS: Record<number, status> = {
   403: status.PERMISSION_DENIED,
   404: status.NOT_FOUND,
   409: status.FAILED_PRECONDITION,
+  410: status.OUT_OF_RANGE,
   412: status.ABORTED,
   413: status.RESOURCE_EXHAUSTED,
   422: status.INVALID_ARGUMENT,

@@ -41,6 +41,7 @@ class ProblemDetails {
   @fact('integer', 'The operation that failed a transaction, from 0.') operation_index?: number;
   @fact('integer', 'What is left of a rate limit.') remaining?: number;
   @fact('integer', 'Until the rate limit starts afresh.') reset_ms?: number;
+  @fact('string', 'The time from which history is whole.') kept_from?: string;
   @fact('string', "Finds a 5xx in the service's log.") request_id?: string;
 }
 

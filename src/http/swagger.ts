@@ -59,6 +59,8 @@ function openApiDocument(app: INestApplication): OpenAPIObject {
     // Relative to the document, so that it is right under any prefix that a proxy has removed.
     .addServer('.')
     .addTag('Counters', 'Durable 64-bit counters, read through the cache.')
+    .addTag('History', 'Every change under a rule with `history_days`, and its sums by time.')
+    .addTag('Rules', 'Bounds, expiry and history for every counter under a prefix.')
     .addTag('Locks', 'Expiring locks with fencing numbers.')
     .addTag('Limits', 'Named rate limits, shared by all instances.')
     .addTag('Tallies', 'Expiring counters that live in Redis alone.')

@@ -21,11 +21,11 @@ export function notFound(target: Target): Problem {
 export const PREFIX_INDEX = { mysql: 'PRIMARY', sqlite: 'num_info_prefix' };
 
 /** A range, not LIKE, so that `_` and `%` are literal. Both engines order keys by code point. */
-export function hasPrefix(prefix: string): Sql {
+export function hasPrefix(prefix: string, column = sql`info_key`): Sql {
   const end = successorOf(prefix);
   return end === undefined
-    ? sql`info_key >= ${prefix}`
-    : sql`info_key >= ${prefix} AND info_key < ${end}`;
+    ? sql`${column} >= ${prefix}`
+    : sql`${column} >= ${prefix} AND ${column} < ${end}`;
 }
 
 /** The least text above every text that starts with the prefix, if there is one. */

@@ -42,11 +42,16 @@ const Sent = createParamDecorator((_: unknown, context) => {
 
 const UPDATE = {
   body: dto.UpdateDto,
-  examples: { Rename: { name: 'Likes of post 7' }, Reset: { info_num: 0 } },
-  errors: { ...route.NOT_FOUND, ...route.KEY_EXISTS },
+  examples: {
+    Rename: { name: 'Likes of post 7' },
+    Reset: { info_num: 0, reason: 'A bot had voted' },
+    'Expire in a day': { ttl_ms: 86_400_000 },
+    'Never expire': { persist: true },
+  },
+  errors: { ...route.NOT_FOUND, ...route.KEY_EXISTS, ...route.PAST_RULE },
 };
 const KEYS = { Two: { key: ['post:7:likes', 'post:8:likes'] } };
-const DELETE = { status: 204, returns: undefined, errors: route.NOT_FOUND };
+const DELETE = { status: 204, query: dto.ReasonDto, returns: undefined, errors: route.NOT_FOUND };
 
 @ApiTags('Counters')
 @ApiExtraModels(...Object.values(dto.OPERATIONS))
@@ -66,7 +71,7 @@ export class NumInfoController {
     status: 201,
     body: dto.CreateDto,
     examples: { Likes: { info_key: 'post:7:likes', name: 'Likes', info_num: 41 } },
-    errors: route.KEY_EXISTS,
+    errors: { ...route.KEY_EXISTS, ...route.PAST_RULE },
   })
   create(@Sent() { body }: Inputs, @Res() reply: Reply) {
     return this.write(reply, commands.create(body));
@@ -122,6 +127,7 @@ export class NumInfoController {
       Set: { info_num: 100 },
       'Keep a best score': { info_num: 250, only_if: 'greater' },
     },
+    errors: route.PAST_RULE,
   })
   set(@Sent() { key, body, when }: Inputs, @Res() reply: Reply) {
     return this.write(reply, commands.set(key, body, when));
@@ -137,8 +143,8 @@ export class NumInfoController {
   @Delete('key/:key')
   @route.KEY_PARAM
   @route.ConditionalRoute({ summary: 'Delete by key', ...DELETE })
-  deleteByKey(@Sent() { key, when }: Inputs, @Res() reply: Reply) {
-    return this.write(reply, commands.delete(key, when));
+  deleteByKey(@Sent() { key, when }: Inputs, @Filters() filters: object, @Res() reply: Reply) {
+    return this.write(reply, commands.delete(key, filters, when));
   }
 
   @Get('key/:key/rank')
@@ -227,6 +233,18 @@ export class NumInfoController {
           { op: 'increment', info_key: 'wallet:b', by: 30, create: true },
         ],
       },
+      'Hold a unit for ten minutes': {
+        operations: [
+          { op: 'increment', info_key: 'seats', by: -1, create: true },
+          {
+            op: 'increment',
+            info_key: 'seats:held',
+            create: true,
+            ttl_ms: 600_000,
+            returns_to: 'seats',
+          },
+        ],
+      },
     },
     returns: read.CounterItems,
     errors: {
@@ -268,8 +286,8 @@ export class NumInfoController {
   @Delete(':id')
   @route.ID_PARAM
   @route.ConditionalRoute({ summary: 'Delete by id', ...DELETE })
-  deleteById(@Sent() { id, when }: Inputs, @Res() reply: Reply) {
-    return this.write(reply, commands.delete(idOf(id), when));
+  deleteById(@Sent() { id, when }: Inputs, @Filters() filters: object, @Res() reply: Reply) {
+    return this.write(reply, commands.delete(idOf(id), filters, when));
   }
 
   private stream(input: object, reply: Reply): Promise<void> {
@@ -288,10 +306,10 @@ export class NumInfoController {
 
     if (request.method === 'DELETE') refuseBody(request.body);
     const view = jsonViewOf(request);
-    const guest = callerOf(request)?.guest;
-    const outcome = guest
-      ? await this.guests.execute(guest, command, reply)
-      : await this.counters.execute(command, idempotencyKeyOf(request.headers));
+    const caller = callerOf(request);
+    const outcome = caller?.guest
+      ? await this.guests.execute(caller.guest, command, reply)
+      : await this.counters.execute(command, idempotencyKeyOf(request.headers), caller);
     const { status, headers, body } = writeResponse(command, outcome, view, request.raw);
     void reply.status(status).headers(headers).send(body);
   }

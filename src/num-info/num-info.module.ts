@@ -10,6 +10,12 @@ import { EntitiesModule } from '../modules/index.js';
 import { RateLimitsModule } from '../rate-limits/index.js';
 import { Boards } from './boards/boards.js';
 import { NumInfoGrpcController } from './grpc/num-info.grpc-controller.js';
+import { HistoryPruner } from './history/history-pruner.js';
+import { HistoryQueries } from './history/history-queries.js';
+import { HistoryReader } from './history/history-reader.js';
+import { HistoryController } from './history/history.controller.js';
+import { SeriesReader } from './history/series-reader.js';
+import { Totals } from './history/totals.js';
 import { InvalidationListener } from './invalidation.listener.js';
 import { prefixTag } from './keys.js';
 import { NumInfoController } from './num-info.controller.js';
@@ -24,8 +30,13 @@ import { ScanLanes } from './read/scan-lanes.js';
 import { WriteThrough } from './read/write-through.js';
 import { FastPath } from './rest/fast-path.js';
 import { GuestIncrements } from './rest/guest-increments.js';
+import { RuleBook } from './rules/rule-book.js';
+import { RuleWriter } from './rules/rule-writer.js';
+import { RulesController } from './rules/rules.controller.js';
+import { Rules } from './rules/rules.js';
 import { CounterTable } from './write/counter-table.js';
 import { CounterWriter } from './write/counter-writer.js';
+import { ExpirySweep } from './write/expiry-sweep.js';
 
 @Module({
   imports: [
@@ -38,7 +49,7 @@ import { CounterWriter } from './write/counter-writer.js';
     // Every key has the empty prefix.
     EntitiesModule.forFeature([NumInfo], { writerTags: [prefixTag('')] }),
   ],
-  controllers: [NumInfoController, NumInfoGrpcController],
+  controllers: [NumInfoController, RulesController, HistoryController, NumInfoGrpcController],
   providers: [
     NumInfoService,
     InvalidationListener,
@@ -52,6 +63,15 @@ import { CounterWriter } from './write/counter-writer.js';
     CounterWatcher,
     CounterWriter,
     CounterTable,
+    ExpirySweep,
+    Rules,
+    RuleBook,
+    RuleWriter,
+    HistoryQueries,
+    HistoryReader,
+    SeriesReader,
+    Totals,
+    HistoryPruner,
     FastPath,
     GuestIncrements,
   ],

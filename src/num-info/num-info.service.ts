@@ -9,13 +9,18 @@ import {
   type Query,
   type Read,
 } from '#cache';
-import type { Guest } from '../access/index.js';
+import type { Caller, Guest } from '../access/index.js';
 import { checked, identifier, type Input } from '../common/index.js';
+import { HistoryQueries } from './history/history-queries.js';
+import type * as History from './history/history.dto.js';
 import { prefixTag, targetOf, type Target } from './keys.js';
 import type { Counter } from './num-info.entity.js';
 import { CounterQueries } from './read/counter-queries.js';
+import type { CounterQuery } from './read/counter-query.js';
 import { CounterWatcher, type WatchEvent } from './read/counter-watcher.js';
 import type * as Reads from './read/read.dto.js';
+import type * as Rule from './rules/rule.dto.js';
+import { Rules } from './rules/rules.js';
 import { commands, type Command, type VersionConditions } from './write/commands.js';
 import { CounterWriter, type Write } from './write/counter-writer.js';
 import type { Outcome } from './write/outcome.js';
@@ -25,6 +30,8 @@ export interface WriteOptions {
   /** A repeat with the same key gets the first outcome, and changes nothing. */
   idempotencyKey?: string;
   when?: VersionConditions;
+  /** Who the history says made the write. */
+  actor?: string;
 }
 
 /** The counters, for transports and modules. Refusals are thrown as `Problem`s; results are copies. */
@@ -38,6 +45,8 @@ export class NumInfoService implements OnApplicationBootstrap {
     /** For transports, which pass what these give to `read`. */
     readonly queries: CounterQueries,
     private readonly watcher: CounterWatcher,
+    private readonly changes: HistoryQueries,
+    private readonly rules: Rules,
     writer: CounterWriter,
   ) {
     this.writes = new GroupCommit(writer);
@@ -78,6 +87,37 @@ export class NumInfoService implements OnApplicationBootstrap {
     return this.stream({ key: keys }, signal);
   }
 
+  /** With `wait_ms`, it waits no longer once the signal has aborted. */
+  async history(
+    input: Input<History.HistoryDto>,
+    signal?: AbortSignal,
+  ): Promise<History.HistoryPage> {
+    const isPresent = signal && (() => !signal.aborted);
+    return withCopies(await this.valueFor(this.changes.history(input), isPresent));
+  }
+
+  async series(input: Input<History.SeriesDto>): Promise<History.Series> {
+    return withCopies(await this.valueFor(this.changes.series(input)));
+  }
+
+  async getRule(prefix: string): Promise<Rule.PrefixRule | null> {
+    return copy(await this.valueFor(this.rules.one(prefix)));
+  }
+
+  async listRules(input?: Input<Rule.RuleListDto>): Promise<Rule.RulePage> {
+    return withCopies(await this.valueFor(this.rules.list(input)));
+  }
+
+  setRule(prefix: string, input: Input<Rule.RuleDto>): Promise<Rule.PrefixRule> {
+    noteSeparateWrite();
+    return this.rules.set(prefix, input);
+  }
+
+  deleteRule(prefix: string): Promise<void> {
+    noteSeparateWrite();
+    return this.rules.delete(prefix);
+  }
+
   async create(input: Input<Writes.CreateDto>, options?: WriteOptions): Promise<Counter> {
     return this.change(commands.create(input), options);
   }
@@ -94,8 +134,8 @@ export class NumInfoService implements OnApplicationBootstrap {
     return this.change(commands.update(target, input, options?.when), options);
   }
 
-  async delete(target: Target, options?: WriteOptions): Promise<void> {
-    await this.run(commands.delete(target, options?.when), options);
+  async delete(target: Target, options?: WriteOptions & Writes.ReasonDto): Promise<void> {
+    await this.run(commands.delete(target, { reason: options?.reason }, options?.when), options);
   }
 
   async transact(
@@ -112,8 +152,8 @@ export class NumInfoService implements OnApplicationBootstrap {
   }
 
   /** For transports: the shared entry, and the level that had it. */
-  read<Value>(query: Query<Value>, caller?: Presence): Promise<Read<Value>> {
-    return this.cache.read(query, caller);
+  read<Value>(query: CounterQuery<Value>, caller?: Presence): Promise<Read<Value>> {
+    return query.wait?.(caller) ?? this.cache.read(query, caller);
   }
 
   /** The same, if it takes no I/O. */
@@ -131,22 +171,24 @@ export class NumInfoService implements OnApplicationBootstrap {
   }
 
   /** For transports, which must also tell whether an outcome, a refusal too, was replayed. */
-  execute(command: Command, idempotencyKey?: string, from?: 'guest'): Promise<Outcome> {
+  execute(command: Command, idempotencyKey?: string, caller?: Partial<Caller>): Promise<Outcome> {
     if (idempotencyKey !== undefined) {
       checked(identifier, 'Idempotency-Key', idempotencyKey);
       // No caller's key holds a control character, so guests can neither replay nor take one.
-      if (from) idempotencyKey = `${from}\t${idempotencyKey}`;
+      if (caller?.guest) idempotencyKey = `guest\t${idempotencyKey}`;
     }
-    return this.writes.submit({ command, idempotencyKey });
+    return this.writes.submit({ command, idempotencyKey, actor: caller?.name });
   }
 
-  private valueFor<Value>(query: Query<Value>): Promise<Value> {
-    return readWithin(() => this.read(query));
+  private valueFor<Value>(query: CounterQuery<Value>, caller?: Presence): Promise<Value> {
+    return readWithin(() => this.read(query, caller));
   }
 
   private async run(command: Command, options?: WriteOptions): Promise<Outcome> {
     noteSeparateWrite();
-    const outcome = await this.execute(command, options?.idempotencyKey);
+    const { idempotencyKey, actor: name } = options ?? {};
+    if (name !== undefined) checked(identifier, 'actor', name);
+    const outcome = await this.execute(command, idempotencyKey, { name });
     if (outcome.refusal) throw outcome.refusal;
     return outcome;
   }
@@ -158,7 +200,7 @@ export class NumInfoService implements OnApplicationBootstrap {
 
 const copy = <Value extends object | null>(value: Value): Value => value && { ...value };
 
-const withCopies = <Value extends Pick<Reads.CounterItems, 'items'>>(value: Value): Value => ({
+const withCopies = <Value extends { items: readonly (object | null)[] }>(value: Value): Value => ({
   ...value,
   items: value.items.map(copy),
 });

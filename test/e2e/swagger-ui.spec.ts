@@ -75,7 +75,7 @@ describe('the OpenAPI document', () => {
 
   it('has working examples for every counter route', async () => {
     const isDelete = ({ method }) => method === 'delete';
-    const own = routes.filter(({ path }) => path.startsWith('/v1/num-infos'));
+    const own = routes.filter(({ path }) => /^\/v1\/(num-infos|prefixes)/.test(path));
     // Deleting by id goes before the other deletes, while the first counter is still there.
     for (const route of [
       ...own.filter((one) => !isDelete(one)),
@@ -84,7 +84,7 @@ describe('the OpenAPI document', () => {
       let url = `${route.path}?`;
       for (const { name, required, schema, example = schema.example } of route.parameters) {
         if (url.includes(`{${name}}`)) url = url.replace(`{${name}}`, example);
-        else if (required) url += `${name}=${example}&`;
+        else if (required || name === 'key') url += `${name}=${example}&`;
       }
       if (isDelete(route)) await http.put('/v1/num-infos/key/post:7:likes', { info_num: 1 });
       const { examples = { none: {} } } = route.requestBody?.content['application/json'] ?? {};

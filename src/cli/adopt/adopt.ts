@@ -27,6 +27,7 @@ export async function adopt(runner: QueryRunner): Promise<void> {
   await runner.query('UNLOCK TABLES');
   // The table was loaded over one of ours, whose counters may still be cached.
   if (await runner.hasTable('change_clock')) {
+    await new schema.AddExpiry().up(runner);
     await runner.startTransaction();
     await runner.query('SELECT 1 FROM change_clock FOR UPDATE');
     await schema.restartLog(runner);

@@ -33,13 +33,15 @@ export async function copyCommand(urls: { from: string; to: string }): Promise<v
 
 async function transfer(source: Source, target: Target): Promise<void> {
   const skipped = await source.otherTables();
-  const { revision, counts, nextId } = await source.snapshot();
-  await target.begin(nextId);
+  const { revision, counts, nextIds } = await source.snapshot();
+  await target.begin(nextIds);
   const total = [...counts.values()].reduce((sum, count) => sum + count);
   await copyRows(source, target, total);
   const reached = await target.finish(revision);
 
-  const amounts = [...counts].map(([{ noun }, count]) => `${noun}: ${count}`).join(', ');
+  const amounts = [...counts]
+    .flatMap(([{ noun }, count]) => (noun ? `${noun}: ${count}` : []))
+    .join(', ');
   console.log(`Copied ${amounts}. The revision is ${reached}.`);
   if (skipped.length > 0) {
     console.log(`NOT copied, since NumInfo did not make these tables: ${skipped.join(', ')}.`);

@@ -7,15 +7,18 @@ import { COLUMN_NAMES } from '../../num-info/index.js';
 
 export interface Table {
   name: string;
-  /** What its rows are to a user. */
-  noun: string;
-  /** The first is unique, and orders the rows. */
+  /** What its rows are to a user, if anything. */
+  noun?: string;
   columns: [string, ...string[]];
+  /** A unique order of the rows, where the first column gives none. */
+  order?: string;
+  mustBeEmpty?: true;
 }
 
 export const COUNTERS: Table = {
   name: 'num_info',
   noun: 'counters',
+  mustBeEmpty: true,
   columns: ['info_key', ...COLUMN_NAMES.filter((name) => name !== 'info_key')],
 };
 
@@ -28,7 +31,42 @@ export const COPIED: Table[] = [
     columns: ['id', 'request', 'outcome', 'expires_at'],
   },
   { name: 'lock_grant', noun: 'locks', columns: ['name', 'holder', 'expires_at'] },
+  {
+    name: 'prefix_rule',
+    noun: 'rules',
+    mustBeEmpty: true,
+    columns: ['prefix', 'version', 'min', 'max', 'ttl_ms', 'history_days'],
+  },
+  { name: 'prefix_rule_clock', columns: ['id', 'version'] },
+  {
+    name: 'history_change',
+    noun: 'changes',
+    mustBeEmpty: true,
+    columns: [
+      'position',
+      'at',
+      'op',
+      'id',
+      'info_key',
+      'was',
+      'info_num',
+      'actor',
+      'reason',
+      'days',
+    ],
+  },
+  { name: 'history_total', columns: ['scope', 'minute', 'added', 'removed'] },
+  {
+    name: 'history_mark',
+    columns: ['scope', 'minute', 'position', 'added', 'removed'],
+    order: 'scope, minute',
+  },
+  { name: 'history_horizon', columns: ['prefix', 'position', 'at'] },
+  { name: 'history_progress', columns: ['days', 'position'] },
 ];
+
+/** These number their rows, and never use a number again. */
+const NUMBERED = ['num_info', 'history_change'];
 
 /** These describe one database and its instances, so the target keeps its own. */
 export const NOT_COPIED = [
@@ -84,7 +122,9 @@ export class Source {
     for (const table of COPIED) {
       counts.set(table, await schema.integer(runner, `SELECT COUNT(*) FROM ${table.name}`));
     }
-    return { revision, counts, nextId: await schema.nextId(runner) };
+    const nextIds = new Map<string, bigint>();
+    for (const table of NUMBERED) nextIds.set(table, await schema.nextId(runner, table));
+    return { revision, counts, nextIds };
   }
 
   /** Reads every row, and returns a digest of them and the revision. */
@@ -106,8 +146,8 @@ export class Source {
   }
 
   /** Bounded by size too, since the record of one transaction may hold megabytes. */
-  private async *batches({ name, columns }: Table): AsyncGenerator<Row[]> {
-    const query = `SELECT ${columns.join()} FROM ${name} ORDER BY ${columns[0]}`;
+  private async *batches({ name, columns, order = columns[0] }: Table): AsyncGenerator<Row[]> {
+    const query = `SELECT ${columns.join()} FROM ${name} ORDER BY ${order}`;
     let rows: Row[] = [];
     let chars = 0;
     for await (const row of schema.streamRows<Row>(this.runner, query)) {

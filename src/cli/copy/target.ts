@@ -2,7 +2,7 @@ import { crc32 } from 'node:zlib';
 import { MigrationExecutor, type QueryRunner } from 'typeorm';
 import { StartError } from '#cache';
 import * as schema from '../../database/index.js';
-import { COUNTERS, revisionOf, type Row, type Table } from './source.js';
+import { COPIED, COUNTERS, revisionOf, type Row, type Table } from './source.js';
 
 /** Summed over rows, so that their order does not matter. */
 const checksumOf = (row: Row) => BigInt(crc32(row.join('\0')));
@@ -25,15 +25,17 @@ export class Target {
     ) {
       throw new StartError('--from and --to are the same database, or clones of one.');
     }
-    if (await runner.hasTable('num_info')) await this.refuseCounters();
+    await this.refuseCounters();
     await schema.markUnfinishedCopy(runner);
     await new MigrationExecutor(runner.dataSource, runner).executePendingMigrations();
   }
 
   /** Neither database's deleted ids are used again. */
-  async begin(sourceNextId: bigint): Promise<void> {
+  async begin(nextIds: Map<string, bigint>): Promise<void> {
     const { runner } = this;
-    if (sourceNextId > (await schema.nextId(runner))) await schema.setNextId(runner, sourceNextId);
+    for (const [table, id] of nextIds) {
+      if (id > (await schema.nextId(runner, table))) await schema.setNextId(runner, table, id);
+    }
     if (!runner.isTransactionActive) await runner.startTransaction();
     // Every write ends by taking this row, so an instance that runs here can now commit none.
     await runner.query('UPDATE change_clock SET revision = revision');
@@ -73,8 +75,15 @@ export class Target {
     return revision;
   }
 
+  /** Two sets of rules, or two histories, cannot be merged either. */
   private async refuseCounters(): Promise<void> {
-    if ((await schema.column(this.runner, 'SELECT id FROM num_info LIMIT 1')).length === 0) return;
-    throw new StartError('--to already holds counters; copy into a database that has none.');
+    const { runner } = this;
+    for (const { name, noun } of COPIED.filter(({ mustBeEmpty }) => mustBeEmpty)) {
+      if (!(await runner.hasTable(name))) continue;
+      if ((await schema.column(runner, `SELECT 1 FROM ${name} LIMIT 1`)).length === 0) continue;
+      throw new StartError(
+        `--to already holds ${String(noun)}; copy into a database that has none.`,
+      );
+    }
   }
 }

@@ -1,8 +1,8 @@
 import type { Counter } from '../num-info.entity.js';
 import type { Place } from './sorted-slots.js';
 
-// A record holds these, then the key without its prefix and the name, in UTF-8.
-const [VALUE, ID, KEY_BYTES, NAME_BYTES, TEXT] = [0, 8, 16, 18, 20];
+// A record holds these, then in UTF-8 the key without its prefix, the name, and any expiry.
+const [VALUE, ID, KEY_BYTES, NAME_BYTES, TEXT_BYTES, TEXT] = [0, 8, 16, 18, 20, 22];
 const MAX_TEXT_BYTES = 2 ** 16 - 1;
 /** As much of a key as a double holds. */
 const HINT_BYTES = 6;
@@ -34,23 +34,26 @@ export class Records {
 
   constructor(private readonly prefix: string) {}
 
-  add({ id, name, info_key, info_num }: Counter): number {
+  add({ id, name, info_key, info_num, expires_at = '', returns_to }: Counter): number {
     const key = info_key.slice(this.prefix.length);
     const [keyBytes, nameBytes] = [Buffer.byteLength(key), Buffer.byteLength(name)];
-    if (keyBytes + nameBytes > MAX_TEXT_BYTES) throw new RangeError('a key or name is too long');
-    const slot = this.allocate(sizeFor(keyBytes + nameBytes));
+    const expiry = returns_to === undefined ? expires_at : `${expires_at} ${returns_to}`;
+    const textBytes = keyBytes + nameBytes + Buffer.byteLength(expiry);
+    if (textBytes > MAX_TEXT_BYTES) throw new RangeError('a key or name is too long');
+    const slot = this.allocate(sizeFor(textBytes));
     const [view, at] = [this.view(slot), offsetOf(slot)];
     view.setBigInt64(at + VALUE, info_num);
     view.setFloat64(at + ID, id);
     view.setUint16(at + KEY_BYTES, keyBytes);
     view.setUint16(at + NAME_BYTES, nameBytes);
-    this.text(slot).write(key + name, at + TEXT);
+    view.setUint16(at + TEXT_BYTES, textBytes);
+    this.text(slot).write(key + name + expiry, at + TEXT);
     return slot;
   }
 
   remove(slot: number): void {
     const [view, at] = [this.view(slot), offsetOf(slot)];
-    const size = sizeFor(view.getUint16(at + KEY_BYTES) + view.getUint16(at + NAME_BYTES));
+    const size = sizeFor(view.getUint16(at + TEXT_BYTES));
     this.free.getOrInsert(size, []).push(slot);
     this.freeBytes += size;
   }
@@ -58,12 +61,17 @@ export class Records {
   get(slot: number): Counter {
     const [view, text, at] = [this.view(slot), this.text(slot), offsetOf(slot)];
     const keyEnd = at + TEXT + view.getUint16(at + KEY_BYTES);
-    return {
+    const nameEnd = keyEnd + view.getUint16(at + NAME_BYTES);
+    const end = at + TEXT + view.getUint16(at + TEXT_BYTES);
+    const counter = {
       id: view.getFloat64(at + ID),
-      name: text.toString('utf8', keyEnd, keyEnd + view.getUint16(at + NAME_BYTES)),
+      name: text.toString('utf8', keyEnd, nameEnd),
       info_key: this.prefix + text.toString('utf8', at + TEXT, keyEnd),
       info_num: view.getBigInt64(at + VALUE),
     };
+    if (end === nameEnd) return counter;
+    const [expires_at, returns_to] = text.toString('utf8', nameEnd, end).split(/ (.*)/s);
+    return Object.assign(counter, expires_at && { expires_at }, returns_to && { returns_to });
   }
 
   /** A key's place in the order of code points, as the database has it. With `orEqual`, just past it. */

@@ -3,7 +3,7 @@ import { applyDecorators, Controller, UseFilters, UseGuards } from '@nestjs/comm
 import { GrpcMethod } from '@nestjs/microservices';
 import { invalid } from '#cache';
 import { RequireScope } from '../../access/index.js';
-import { checked, identifier } from '../../common/index.js';
+import { checked, identifier, toQuotedJson } from '../../common/index.js';
 import type { Scope } from '../../config/index.js';
 import {
   COUNTER_SERVICE,
@@ -15,11 +15,13 @@ import {
   type StreamCall,
 } from '../../grpc/index.js';
 import { idempotencyKeyOf } from '../../http/index.js';
+import { HistoryQueries } from '../history/history-queries.js';
 import { idOf, keyOf, type Target } from '../keys.js';
 import { versionOf, type Counter } from '../num-info.entity.js';
 import { NumInfoService } from '../num-info.service.js';
 import type { CounterQuery } from '../read/counter-query.js';
 import type { RankedCounter } from '../read/read.dto.js';
+import { Rules } from '../rules/rules.js';
 import { commands, conditionsOf, type Command, type VersionConditions } from '../write/commands.js';
 import type { Outcome } from '../write/outcome.js';
 
@@ -52,6 +54,14 @@ const entryMessage = (info_key: unknown, counter?: Counter | null) => ({
   counter: counter && counterMessage(counter),
 });
 
+/** The encoder takes 64-bit numbers as text, and leaves out a null. */
+const messageOf = (value: object) => JSON.parse(toQuotedJson(value)) as object;
+
+function refuseKey(metadata: Metadata): void {
+  if (textOf(metadata, 'idempotency-key') === undefined) return;
+  throw invalid('idempotency-key', 'is not read here; a rule can be set or deleted again safely');
+}
+
 const Rpc = (scope: Scope) => applyDecorators(GrpcMethod(COUNTER_SERVICE), RequireScope(scope));
 
 const changed = ({ items }: Outcome) => counterMessage(items[0] as Counter);
@@ -61,7 +71,11 @@ const changed = ({ items }: Outcome) => counterMessage(items[0] as Counter);
 @UseGuards(GrpcAccessGuard)
 @UseFilters(GrpcProblemFilter)
 export class NumInfoGrpcController {
-  constructor(private readonly counters: NumInfoService) {}
+  constructor(
+    private readonly counters: NumInfoService,
+    private readonly changes: HistoryQueries,
+    private readonly rules: Rules,
+  ) {}
 
   @Rpc('read')
   async get(request: Request, _: Metadata, call: Call) {
@@ -135,8 +149,8 @@ export class NumInfoGrpcController {
 
   @Rpc('write')
   async delete(request: Request, _: Metadata, call: Call) {
-    const [target, when] = withConditions(request);
-    await this.write(call, commands.delete(targetIn(target), when));
+    const [{ id, info_key, ...fields }, when] = withConditions(request);
+    await this.write(call, commands.delete(targetIn({ id, info_key }), fields, when));
     return {};
   }
 
@@ -153,6 +167,39 @@ export class NumInfoGrpcController {
     return { deleted, more };
   }
 
+  @Rpc('read')
+  async history(request: object, _: Metadata, call: Call) {
+    return messageOf(await this.read(call, this.changes.history(request)));
+  }
+
+  @Rpc('read')
+  async series(request: object, _: Metadata, call: Call) {
+    return messageOf(await this.read(call, this.changes.series(request)));
+  }
+
+  @Rpc('read')
+  async getRule({ prefix = '' }, _: Metadata, call: Call) {
+    return messageOf(await this.read(call, this.rules.one(prefix)));
+  }
+
+  @Rpc('read')
+  async listRules(request: object, _: Metadata, call: Call) {
+    return messageOf(await this.read(call, this.rules.list(request)));
+  }
+
+  @Rpc('admin')
+  async setRule({ prefix = '', ...fields }, metadata: Metadata) {
+    refuseKey(metadata);
+    return messageOf(await this.rules.set(prefix, fields));
+  }
+
+  @Rpc('admin')
+  async deleteRule({ prefix = '' }, metadata: Metadata) {
+    refuseKey(metadata);
+    await this.rules.delete(prefix);
+    return {};
+  }
+
   private async read<Value>(call: Call, query: CounterQuery<Value | null>): Promise<Value> {
     const { value } = (await this.counters.read(query, () => !call.cancelled)).entry;
     const absence = value === null && query.absence?.();
@@ -162,7 +209,7 @@ export class NumInfoGrpcController {
 
   private async write(call: Call, command: Command): Promise<Outcome> {
     const key = idempotencyKeyOf({ 'idempotency-key': textOf(call.metadata, 'idempotency-key') });
-    const outcome = await this.counters.execute(command, key);
+    const outcome = await this.counters.execute(command, key, call.caller);
     if (outcome.replayed) {
       call.sendMetadata(Metadata.fromHttp2Headers({ 'idempotent-replayed': 'true' }));
     }

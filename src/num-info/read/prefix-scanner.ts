@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { Database, sql, Sql, type Demand, type Integer } from '#cache';
+import { Database, sql, Sql, sumIn, type Demand, type Integer } from '#cache';
 import { hasPrefix, PREFIX_INDEX } from '../keys.js';
 import { COLUMNS, counterOf, type Counter, type CounterRow } from '../num-info.entity.js';
 import type { Position } from './cursor.js';
@@ -53,7 +53,7 @@ export class PrefixScanner {
     { dialect }: Database,
   ) {
     this.table = dialect.indexed('num_info', PREFIX_INDEX);
-    this.sum64 = dialect.exactSum(sql`info_num`);
+    this.sum64 = dialect.exactSum(sql`info_num`, 'sum');
   }
 
   /** A page, and one counter more. */
@@ -118,13 +118,12 @@ export class PrefixScanner {
   }
 
   async sum(prefix: string, demand: Demand): Promise<CounterSum> {
-    const [row] = await this.lanes.scan<Record<'high' | 'low' | 'count', Integer | null>>(
+    const [row] = await this.lanes.scan<{ count: Integer }>(
       prefix,
       sql`SELECT ${this.sum64}, COUNT(*) AS count FROM ${this.table} WHERE ${hasPrefix(prefix)}`,
       demand,
     );
-    const sum = (BigInt(row?.high ?? 0) << 32n) + BigInt(row?.low ?? 0);
-    return { sum, count: Number(row?.count) };
+    return { sum: sumIn(row, 'sum'), count: Number(row?.count) };
   }
 
   /** For shared ranks: how many have a better value than all of these ids. */

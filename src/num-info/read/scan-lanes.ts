@@ -34,7 +34,13 @@ export class ScanLanes {
 
   /** For a statement that reads every row of the prefix. */
   async scan<Row>(prefix: string, statement: Sql, demand: Demand): Promise<Row[]> {
-    if (!(await this.isLarge(prefix))) return this.page(statement, demand);
+    return (await this.isLarge(prefix))
+      ? this.longScan(statement, demand)
+      : this.page(statement, demand);
+  }
+
+  /** For a statement that may read far more rows than it gives. */
+  longScan<Row>(statement: Sql, demand: Demand): Promise<Row[]> {
     const read = (signal: AbortSignal) => this.scans.read<Row>(statement, signal);
     return this.long.run(() => demand.whileWanted(read), demand);
   }

@@ -7,7 +7,7 @@ import {
 import { Reflector } from '@nestjs/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { mergeMap, type Observable } from 'rxjs';
-import type { Caller } from '../../access/index.js';
+import { isPublicRoute, type Caller } from '../../access/index.js';
 import { EdgeStamps } from '../../edge/index.js';
 import { callerOf, jsonViewOf, PlainRoutes, type View } from '../../http/index.js';
 import { NumInfoService } from '../num-info.service.js';
@@ -47,8 +47,9 @@ export class CachedReadInterceptor implements NestInterceptor<CounterQuery<unkno
     caller.guest?.confine(query.reveals());
     const read = await this.counters.read(query, presenceOf(request.raw));
     const { status, headers, body } = readResponse(request.headers, asked, read, caller);
-    // Only then do the URL and our access check alone decide the answer.
-    if (request.method !== 'POST' && this.plainRoutes.has(context.getClass(), handler, 1)) {
+    // Only then do the URL and the access check of public routes alone decide the answer.
+    const isPlain = isPublicRoute(context) && this.plainRoutes.has(context.getClass(), handler, 1);
+    if (request.method !== 'POST' && isPlain) {
       this.fastPath.remember(request.url, asked);
       this.edge.stamp(request.headers, read, headers);
     }

@@ -131,13 +131,14 @@ export class FastPath {
     const isSmall =
       !headers['transfer-encoding'] &&
       Number(headers['content-length'] ?? 0) <= MAX_INCREMENT_BYTES;
-    if (!key || !isSmall || !this.isIncrementPlain() || !this.admit(request, 'write')) return false;
+    const caller = key && isSmall && this.isIncrementPlain() && this.admit(request, 'write');
+    if (!caller) return false;
 
     let bytes = '';
     const answer = async () => {
       try {
         const command = this.bodies.memo(bytes)(key, conditionsOf(headers));
-        const outcome = await this.counters.execute(command, idempotencyKeyOf(headers));
+        const outcome = await this.counters.execute(command, idempotencyKeyOf(headers), caller);
         send(response, writeResponse(command, outcome, jsonViewOf(request), request));
       } catch (error) {
         sendProblem(request, response, error);

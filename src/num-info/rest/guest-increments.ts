@@ -3,7 +3,7 @@ import type { FastifyReply } from 'fastify';
 import { Problem } from '#cache';
 import { Access, type Guest } from '../../access/index.js';
 import { Settings } from '../../config/index.js';
-import { idempotencyKeyOf } from '../../http/index.js';
+import { callerOf, idempotencyKeyOf } from '../../http/index.js';
 import { CallerLimit, enforce, Limiter } from '../../rate-limits/index.js';
 import { NumInfoService } from '../num-info.service.js';
 import type { Command } from '../write/commands.js';
@@ -30,7 +30,7 @@ export class GuestIncrements {
     const outcome = await this.counters.execute(
       command,
       idempotencyKeyOf(request.headers),
-      'guest',
+      callerOf(request),
     );
     return this.access.mayRead(request.raw, info_key) ? outcome : withoutValue(outcome, info_key);
   }
@@ -43,6 +43,7 @@ function keyToRaise(guest: Guest, command: Command): string {
   guest.confine([target]);
   if (input.by !== 1n) throw guest.refusal('This adds another amount than 1');
   if (input.create) throw guest.refusal('This may create a counter');
+  if (input.reason !== undefined) throw guest.refusal('This writes a reason into the history');
   if (
     [input.min, input.max, when.if_match, when.if_none_match].some((term) => term !== undefined)
   ) {
@@ -52,7 +53,9 @@ function keyToRaise(guest: Guest, command: Command): string {
 }
 
 function withoutValue({ refusal, replayed }: Outcome, info_key: string): Outcome {
-  if (refusal?.code !== 'overflow') return { items: [], refusal, replayed };
-  const full = new Problem('overflow', `The counter "${info_key}" can go no higher.`, { info_key });
+  if (!refusal || !('current' in refusal.facts)) return { items: [], refusal, replayed };
+  const full = new Problem(refusal.code, `The counter "${info_key}" can go no higher.`, {
+    info_key,
+  });
   return { items: [], refusal: full, replayed };
 }

@@ -13,16 +13,16 @@ export const ID_PARAM = ApiParam({ name: 'id', type: 'integer', example: 1 });
 export const NOT_FOUND = { not_found: 'there is no such counter' };
 export const KEY_EXISTS = { key_exists: 'another counter has the key' };
 const UNAVAILABLE = { unavailable: 'a fresh value cannot be given now; retry' };
+export const PAST_RULE = { out_of_bounds: "the value would pass a bound of its prefix's rule" };
 export const OUT_OF_BOUNDS = {
-  out_of_bounds: 'the result would pass `min` or `max`; `current` is the value',
+  out_of_bounds: 'the result would pass `min` or `max`, given or stored; `current` is the value',
   overflow: 'the result would not fit in 64 bits',
 };
 
-export const ReadRoute = (options: Options, view?: View) =>
+export const PrivateReadRoute = (options: Options, view?: View) =>
   applyDecorators(
     ReadView({ view }),
     UseInterceptors(CachedReadInterceptor),
-    Public(),
     Operation({
       scope: 'read',
       int64: true,
@@ -33,6 +33,10 @@ export const ReadRoute = (options: Options, view?: View) =>
     }),
     ApiResponse({ status: 304, description: 'The ETag in If-None-Match still holds.' }),
   );
+
+/** A read that guests may make too, under the public prefixes. */
+export const ReadRoute = (options: Options, view?: View) =>
+  applyDecorators(Public(), PrivateReadRoute(options, view));
 
 export const WatchRoute = (options: Options) =>
   applyDecorators(

@@ -16,13 +16,23 @@ interface Conditions extends VersionConditions {
   if_absent?: boolean;
 }
 
+/** A row of a file. Null means no expiry, even under a rule that gives one. */
+export interface ImportedRow extends dto.ReasonDto {
+  info_num: bigint;
+  name?: string;
+  expires_at?: string | null;
+  returns_to?: string;
+  on_conflict: 'fail' | 'skip' | 'set' | 'add';
+}
+
 /** One change to one counter. */
 export type Step = { when: Conditions } & (
   | { op: 'create'; target: string; input: dto.CreateDto }
   | { op: 'set'; target: string; input: dto.SetDto }
   | { op: 'increment'; target: string; input: dto.IncrementDto }
   | { op: 'update'; target: Target; input: dto.UpdateDto }
-  | { op: 'delete'; target: Target }
+  | { op: 'delete'; target: Target; input: dto.ReasonDto }
+  | { op: 'import'; target: string; input: ImportedRow }
 );
 
 export interface TransactionCommand {
@@ -34,6 +44,14 @@ export interface DeleteByPrefix {
   op: 'delete_by_prefix';
   prefix: string;
   limit: number;
+  reason?: string;
+}
+
+/** Asks for nothing: a batch expires every due counter that it locks. */
+export interface Expire {
+  op: 'expire';
+  /** The counter, and where it returns to. */
+  targets: string[];
 }
 
 export type Command = Step | TransactionCommand | DeleteByPrefix;
@@ -41,12 +59,17 @@ export type Command = Step | TransactionCommand | DeleteByPrefix;
 /** Every transport makes its writes here, so all of them are validated alike. */
 export const commands = {
   create(fields: Input<dto.CreateDto>): Step {
-    const input = validated(dto.CreateDto, fields);
+    const input = consistent(validated(dto.CreateDto, fields));
     return { op: 'create', target: input.info_key, input, when: {} };
   },
 
   set(key: string, fields: Input<dto.SetDto>, when: VersionConditions = {}): Step {
-    return { op: 'set', target: keyOf(key), input: validated(dto.SetDto, fields), when };
+    return {
+      op: 'set',
+      target: keyOf(key),
+      input: consistent(validated(dto.SetDto, fields)),
+      when,
+    };
   },
 
   increment(key: string, fields?: Input<dto.IncrementDto>, when: VersionConditions = {}): Step {
@@ -57,36 +80,46 @@ export const commands = {
     return {
       op: 'update',
       target: targetOf(target),
-      input: validated(dto.UpdateDto, fields),
+      input: consistent(validated(dto.UpdateDto, fields)),
       when,
     };
   },
 
-  delete(target: Target, when: VersionConditions = {}): Step {
-    return { op: 'delete', target: targetOf(target), when };
+  delete(target: Target, fields?: Input<dto.ReasonDto>, when: VersionConditions = {}): Step {
+    return {
+      op: 'delete',
+      target: targetOf(target),
+      input: validated(dto.ReasonDto, fields),
+      when,
+    };
   },
 
   transaction(fields: Input<dto.TransactionDto>): TransactionCommand {
-    const steps = validated(dto.TransactionDto, fields).operations.map((input, index): Step => {
-      const { op, info_key: target, if_num, if_absent } = input;
+    const { operations, reason } = validated(dto.TransactionDto, fields);
+    const steps = operations.map((input, index): Step => {
+      const { info_key: target, if_num, if_absent } = input;
       const at = `operations[${index}].`;
       if (if_absent && if_num !== undefined) throw invalid(`${at}if_num`, 'rules out if_absent');
-      const when = { if_num, if_absent };
-      if (op === 'increment') return { op, target, input: inOrder(input, at), when };
-      return op === 'set' ? { op, target, input, when } : { op, target, when };
+      input.reason ??= reason;
+      return {
+        op: input.op,
+        target,
+        input: consistent(input, at),
+        when: { if_num, if_absent },
+      } as Step;
     });
     return { op: 'transaction', steps };
   },
 
   deleteByPrefix(fields: Input<dto.DeleteByPrefixDto>): DeleteByPrefix {
-    const { prefix, limit } = validated(dto.DeleteByPrefixDto, fields);
-    return { op: 'delete_by_prefix', prefix, limit };
+    const { prefix, limit, reason } = validated(dto.DeleteByPrefixDto, fields);
+    return { op: 'delete_by_prefix', prefix, limit, reason };
   },
 };
 
 /** Validates the fields once, for any number of increments. */
 export function incrementBy(fields?: Input<dto.IncrementDto>) {
-  const input = inOrder(validated(dto.IncrementDto, fields), '');
+  const input = consistent(validated(dto.IncrementDto, fields));
   return (key: string, when: VersionConditions): Step => ({
     op: 'increment',
     target: keyOf(key),
@@ -95,10 +128,14 @@ export function incrementBy(fields?: Input<dto.IncrementDto>) {
   });
 }
 
-function inOrder(input: dto.IncrementDto, at: string): dto.IncrementDto {
-  const { min, max } = input;
+/** Refuses fields that contradict each other. */
+export function consistent<Fields extends object>(input: Fields, at = ''): Fields {
+  const { min, max, persist, ttl_ms, returns_to } = input as Partial<dto.IncrementDto & dto.SetDto>;
   if (min !== undefined && max !== undefined && min > max) {
     throw invalid(`${at}min`, 'must not be above max');
+  }
+  if (persist && (ttl_ms ?? returns_to) !== undefined) {
+    throw invalid(`${at}persist`, 'rules out ttl_ms and returns_to');
   }
   return input;
 }

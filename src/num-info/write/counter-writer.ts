@@ -8,25 +8,33 @@ import {
   type Admit,
   type BatchWriter,
   type Committed,
+  type Results,
   type RowStates,
+  type Sql,
   type Tag,
   type Transaction,
 } from '#cache';
 import { Settings } from '../../config/index.js';
 import { Ledger } from '../../idempotency/index.js';
+import { HISTORY, keyOfChange, record, type Recorded } from '../history/recording.js';
 import { TABLE, type Target } from '../keys.js';
-import { areEqual, counterOf, type CounterRow } from '../num-info.entity.js';
+import { areEqual, counterOf, type Counter, type CounterRow } from '../num-info.entity.js';
 import { CountersChanged, CountersChanging, type CounterChange } from '../num-info.events.js';
 import { ChangeFeed } from '../read/change-feed.js';
-import { stepsOf, type Command, type DeleteByPrefix } from './commands.js';
+import { RuleBook } from '../rules/rule-book.js';
+import { stepsOf, type Command, type DeleteByPrefix, type Expire } from './commands.js';
 import { CounterTable } from './counter-table.js';
 import { fingerprintOf } from './fingerprint.js';
 import { OUTCOMES, refused, type Outcome } from './outcome.js';
-import { Workspace } from './workspace.js';
+import { isDue, Workspace } from './workspace.js';
 
 export interface Write {
-  command: Command;
+  command: Command | Expire;
   idempotencyKey?: string;
+  /** Who the history says made it. */
+  actor?: string;
+  /** Committed with the write, unless that is refused. */
+  alongside?: Sql[];
 }
 
 /** Writes one batch: lock the rows, apply each request in memory, store what changed. */
@@ -41,6 +49,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     private readonly table: CounterTable,
     private readonly events: EventEmitter2,
     private readonly feed: ChangeFeed,
+    private readonly book: RuleBook,
   ) {}
 
   weightOf({ command }: Write): number {
@@ -50,6 +59,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
   }
 
   rowsOf({ command }: Write): Target[] {
+    if (command.op === 'expire') return command.targets;
     const targets = stepsOf(command).map((step) => step.target);
     const renamed = command.op === 'update' && command.input.info_key;
     return renamed ? [...targets, renamed] : targets;
@@ -81,14 +91,10 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     const joining = admit(
       (write) => !this.riskOf(write) && this.rowsOf(write).every((row) => targets.has(row)),
     );
-    const result = [...writes, ...joining].map(({ command, idempotencyKey: key }): Outcome => {
-      if (key === undefined) return workspace.apply(command);
-      const fingerprint = fingerprintOf(command);
-      const earlier = ledger.recall(key, fingerprint);
-      if (earlier)
-        return earlier instanceof Problem ? refused(earlier) : { ...earlier, replayed: true };
-      const outcome = workspace.apply(command);
-      ledger.record(key, fingerprint, outcome);
+    const alongside: Sql[] = [];
+    const result = [...writes, ...joining].map((write) => {
+      const outcome = apply(write, workspace, ledger);
+      if (write.alongside && !outcome.refusal) alongside.push(...write.alongside);
       return outcome;
     });
     if (workspace.moves.length > 0) await this.table.move(transaction, workspace.moves);
@@ -97,8 +103,13 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     return {
       result,
       changes,
-      statements: [...this.table.update(changes), ...ledger.save(this.settings.idempotencyTtlMs)],
-      tags: await this.tagsOf(changes),
+      statements: [
+        ...this.table.update(changes),
+        ...ledger.save(this.settings.idempotencyTtlMs),
+        ...alongside,
+      ],
+      inOrder: record(workspace.history, this.database.dialect),
+      tags: withHistory(await this.tagsOf(changes), changes, workspace.history),
     };
   }
 
@@ -116,15 +127,26 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
       ...purges.map((purge) => this.table.lockPrefix(purge)),
       ...this.table.lock(targets),
     ];
-    const results = await transaction.run([...locks, ...Ledger.find(keys, this.database.dialect)]);
+    const results = await transaction.run([
+      ...locks,
+      this.book.check,
+      ...Ledger.find(keys, this.database.dialect),
+    ]);
+    const context = await this.book.contextOf(transaction, results[locks.length]);
+    const counters = countersIn(results.slice(0, locks.length));
 
-    const rows = ([] as CounterRow[]).concat(...(results.slice(0, locks.length) as CounterRow[][]));
+    const due = counters.filter((counter) => isDue(counter, context.now));
+    const unlocked = due.flatMap(({ returns_to: key }) => (key && !targets.has(key) ? key : []));
+    const others =
+      unlocked.length > 0 ? await transaction.run(this.table.lock(new Set(unlocked))) : [];
     const crowded = purges.filter((purge, index) => (results[index]?.length ?? 0) > purge.limit);
-    return {
-      workspace: new Workspace(rows.map(counterOf), new Set(crowded)),
-      targets,
-      ledger: new Ledger(results.slice(locks.length), OUTCOMES),
-    };
+    const workspace = new Workspace(
+      [...counters, ...countersIn(others)],
+      context,
+      new Set(crowded),
+    );
+    for (const { info_key } of due.sort(byExpiry)) workspace.expire(info_key);
+    return { workspace, targets, ledger: new Ledger(results.slice(locks.length + 1), OUTCOMES) };
   }
 
   private async tagsOf(changes: CounterChange[]): Promise<Set<Tag>> {
@@ -144,6 +166,34 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
       .emitAsync(CountersChanged.event, new CountersChanged(changes))
       .catch((error: unknown) => this.logger.error('A CountersChanged listener failed', error));
   }
+}
+
+function apply(write: Write, workspace: Workspace, ledger: Ledger<Outcome>): Outcome {
+  const { command, idempotencyKey: key, actor } = write;
+  if (command.op === 'expire')
+    return { items: [], deleted: Number(workspace.expired.has(command.targets[0] as string)) };
+  if (key === undefined) return workspace.apply(command, actor);
+  const fingerprint = fingerprintOf(command);
+  const earlier = ledger.recall(key, fingerprint);
+  if (earlier instanceof Problem) return refused(earlier);
+  if (earlier) return { ...earlier, replayed: true };
+  const outcome = workspace.apply(command, actor);
+  if (outcome.refusal?.code !== 'invalid_request') ledger.record(key, fingerprint, outcome);
+  return outcome;
+}
+
+const countersIn = (results: Results) => (results.flat() as CounterRow[]).map(counterOf);
+
+const byExpiry = (a: Counter, b: Counter) =>
+  Date.parse(a.expires_at ?? '') - Date.parse(b.expires_at ?? '');
+
+/** Changes that cancel out leave a counter's own tags unnamed. */
+function withHistory(tags: Set<Tag>, changes: CounterChange[], history: Recorded[]): Set<Tag> {
+  if (history.length === 0) return tags;
+  const named = new Set(
+    changes.flatMap(({ before, after }) => [before?.info_key, after?.info_key]),
+  );
+  return history.every((change) => named.has(keyOfChange(change))) ? tags : tags.add(HISTORY);
 }
 
 /** Whether the work ends within this turn of the event loop. If it fails by then, so does this. */

@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
 import { Problem } from '#cache';
 import { versionOf } from '../num-info.entity.js';
+import { RuleSet } from '../rules/rule-set.js';
 import { commands } from './commands.js';
 import { decide } from './decide.js';
 
@@ -9,7 +10,7 @@ const operation = (fields) =>
   commands.transaction({ operations: [{ info_key: 'a', ...fields }] }).steps[0];
 
 function ending(step, current) {
-  const next = decide(step, current);
+  const next = decide(step, current, { now: 0, rules: new RuleSet() });
   return next instanceof Problem ? next.code : (next?.info_num ?? null);
 }
 
@@ -35,7 +36,7 @@ describe('decide', () => {
     ],
     [
       'delete another version',
-      commands.delete('a', { if_match: ['other'] }),
+      commands.delete('a', {}, { if_match: ['other'] }),
       'precondition_failed',
       'not_found',
     ],

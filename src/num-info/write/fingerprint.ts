@@ -12,6 +12,7 @@ const INPUTS = {
   set: ['info_num', 'name', 'only_if', ...OPERATION],
   increment: ['by', 'create', 'min', 'max', ...OPERATION],
   update: ['info_key', 'name', 'info_num'],
+  import: [],
 };
 
 /** Tells a retry from another request, across releases too. */
@@ -22,7 +23,8 @@ function formOf(command: Command): object {
   if (command.op === 'transaction') {
     return ordered({ ...command, steps: command.steps.map(formOf) }, COMMAND);
   }
-  const input = command.op === 'delete' ? undefined : ordered(command.input, INPUTS[command.op]);
+  const { reason } = command.input;
+  const input = command.op === 'delete' ? reason : ordered(command.input, INPUTS[command.op]);
   return ordered({ ...command, input, when: ordered(command.when, CONDITIONS) }, COMMAND);
 }
 

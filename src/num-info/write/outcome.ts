@@ -1,7 +1,7 @@
 import { Problem, type ProblemCode } from '#cache';
 import { toQuotedJson } from '../../common/index.js';
 import type { Codec } from '../../idempotency/index.js';
-import { counterOf, type Counter } from '../num-info.entity.js';
+import type { Counter } from '../num-info.entity.js';
 
 /** What a command did. A refusal is an outcome too: it is recorded and replayed like any other. */
 export interface Outcome {
@@ -36,7 +36,7 @@ function decodeOutcome(text: string): Outcome {
   const { refusal, items, ...outcome } = JSON.parse(text, revive) as StoredOutcome;
   return {
     ...outcome,
-    items: items.map((item) => item && counterOf(item)),
+    items: items.map((item) => item && { ...item, info_num: BigInt(item.info_num) }),
     refusal: refusal && new Problem(refusal.code, refusal.detail, refusal.facts),
   };
 }

@@ -1,9 +1,14 @@
 import { Problem } from '#cache';
+import { fitsInt64 } from '../../common/index.js';
+import type { Cause, Recorded } from '../history/recording.js';
 import type { Target } from '../keys.js';
-import type { Counter } from '../num-info.entity.js';
+import { areEqual, timeOf, type Counter } from '../num-info.entity.js';
 import type { Command, DeleteByPrefix, Step } from './commands.js';
-import { decide, keyExists } from './decide.js';
+import { decide, fresh, keyExists, type Context } from './decide.js';
 import { refused, type Outcome } from './outcome.js';
+
+/** How long a hold waits whose units do not fit in their target. */
+const POSTPONE_MS = 60_000;
 
 /** One row's passage through a batch. */
 export interface Row {
@@ -23,12 +28,17 @@ export type Move =
 export class Workspace {
   readonly rows: Row[] = [];
   readonly moves: Move[] = [];
+  /** The changes that a rule keeps, in their order. */
+  readonly history: Recorded[] = [];
+
+  readonly expired = new Set<string>();
 
   private readonly live = new Map<Target, Row>();
 
   /** `crowded` holds the prefix deletions that match more rows than were locked for them. */
   constructor(
     locked: Counter[],
+    private readonly context: Context,
     private readonly crowded: ReadonlySet<DeleteByPrefix> = new Set(),
   ) {
     for (const counter of locked) {
@@ -39,22 +49,50 @@ export class Workspace {
     }
   }
 
-  apply(command: Command): Outcome {
-    if (command.op === 'transaction') return this.transact(command.steps);
-    if (command.op === 'delete_by_prefix') return this.deleteByPrefix(command);
+  /** Does nothing unless the counter is due. A hold's target must be locked too. */
+  expire(key: string): void {
+    const counter = this.find(key);
+    if (!counter || !isDue(counter, this.context.now)) return;
+    this.expired.add(key);
+    const { info_num, returns_to } = counter;
+    if (returns_to === undefined || returns_to === counter.info_key) {
+      this.store(key, null, { op: 'expire' });
+      return;
+    }
+    // Units must not go with a target that is due. One that is a hold passes them on.
+    if (this.find(returns_to)?.returns_to === undefined) this.expire(returns_to);
+    const target = this.find(returns_to) ?? fresh(returns_to, this.context);
+    const sum = target.info_num + info_num;
+    if (fitsInt64(sum)) {
+      this.store(key, null, { op: 'expire' });
+      const cause = { op: 'return', reason: counter.info_key } as const;
+      if (info_num !== 0n) this.store(returns_to, { ...target, info_num: sum }, cause);
+    } else {
+      const expires_at = timeOf(this.context.now + POSTPONE_MS);
+      this.store(
+        key,
+        { ...counter, expires_at },
+        { op: 'update', reason: 'its return would overflow' },
+      );
+    }
+  }
+
+  apply(command: Command, actor?: string): Outcome {
+    if (command.op === 'transaction') return this.transact(command.steps, actor);
+    if (command.op === 'delete_by_prefix') return this.deleteByPrefix(command, actor);
 
     const current = this.find(command.target);
-    const next = decide(command, current);
+    const next = decide(command, current, this.context);
     if (next instanceof Problem) return refused(next);
     if (current && next && next.info_key !== current.info_key && this.live.has(next.info_key)) {
       return refused(keyExists(next.info_key));
     }
-    this.store(command.target, next);
+    this.store(command.target, next, causeOf(command, actor));
     return { items: [next], created: !current };
   }
 
   /** Decides every step before it stores any. */
-  private transact(steps: Step[]): Outcome {
+  private transact(steps: Step[], actor?: string): Outcome {
     const pending = new Map<Target, Counter | null>();
     const items = [];
     for (const [index, step] of steps.entries()) {
@@ -62,6 +100,7 @@ export class Workspace {
       const next = decide(
         step,
         pending.has(target) ? (pending.get(target) ?? null) : this.find(target),
+        this.context,
       );
       if (next instanceof Problem) {
         const facts = { ...next.facts, operation_index: index };
@@ -70,16 +109,23 @@ export class Workspace {
       pending.set(target, next);
       items.push(next);
     }
-    for (const [index, { target }] of steps.entries()) this.store(target, items[index] ?? null);
+    for (const [index, step] of steps.entries()) {
+      this.store(step.target, items[index] ?? null, causeOf(step, actor));
+    }
     return { items };
   }
 
-  private deleteByPrefix(command: DeleteByPrefix): Outcome {
-    const keys = [...this.live.keys()].filter(
-      (target) => typeof target === 'string' && target.startsWith(command.prefix),
+  private deleteByPrefix(command: DeleteByPrefix, actor?: string): Outcome {
+    const { now } = this.context;
+    // A hold that was locked only as another's target may be due, and must still return.
+    const keys = [...this.live].flatMap(([target, { after }]) =>
+      typeof target === 'string' && target.startsWith(command.prefix) && !isDue(after, now)
+        ? target
+        : [],
     );
     const doomed = keys.slice(0, command.limit);
-    for (const key of doomed) this.store(key, null);
+    for (const key of doomed)
+      this.store(key, null, { op: 'delete', actor, reason: command.reason });
     const more = keys.length > doomed.length || this.crowded.has(command);
     return { items: [], deleted: doomed.length, more };
   }
@@ -88,8 +134,9 @@ export class Workspace {
     return this.live.get(target)?.after ?? null;
   }
 
-  private store(target: Target, next: Counter | null): void {
+  private store(target: Target, next: Counter | null, cause: Cause): void {
     const row = this.live.get(target);
+    this.record(row?.after ?? null, next, cause);
     if (!row?.after) {
       this.insert(String(target), next);
       return;
@@ -105,6 +152,17 @@ export class Workspace {
     this.moves.push(next ? { kind: 'rename', key, to: next.info_key } : { kind: 'delete', key });
   }
 
+  /** A rename leaves one key and comes to another, so that the history of each adds up. */
+  private record(before: Counter | null, after: Counter | null, cause: Cause): void {
+    if (before && after && before.info_key !== after.info_key) {
+      this.record(before, null, { ...cause, op: 'rename' });
+      this.record(null, after, { ...cause, op: 'rename' });
+      return;
+    }
+    const days = this.context.rules.for((before ?? after)?.info_key ?? '').history_days;
+    if (days && !areEqual(before, after)) this.history.push({ before, after, cause, days });
+  }
+
   private insert(key: string, counter: Counter | null): void {
     const row = { before: null, after: counter, drafts: counter ? [counter] : [] };
     this.rows.push(row);
@@ -114,3 +172,12 @@ export class Workspace {
     else this.moves.push({ kind: 'delete', key });
   }
 }
+
+export const isDue = (counter: Counter | null, now: number) =>
+  counter?.expires_at !== undefined && Date.parse(counter.expires_at) <= now;
+
+const causeOf = ({ op, input }: Step, actor?: string): Cause => ({
+  op,
+  actor,
+  reason: input.reason,
+});

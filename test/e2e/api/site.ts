@@ -14,11 +14,13 @@ const secret = (scope: string) => `${scope}-0123456789abcdef`;
 export const bearer = (scope: string) => ({ authorization: `Bearer ${secret(scope)}` });
 
 /** The deployment under test: instances on one database, without API keys and with them. */
-export const site = {} as {
+export const site = { asReader: bearer('read'), asWriter: bearer('write') } as {
+  asReader: Record<string, string>;
+  asWriter: Record<string, string>;
   open: Instance;
   keyed: Instance;
   hasRedis: boolean;
-  sql: (statement: string) => Promise<unknown>;
+  sql: (statement: string) => Promise<unknown[]>;
 };
 
 class CounterClient extends HttpClient {
@@ -29,6 +31,16 @@ class CounterClient extends HttpClient {
 
 /** Clients of the first and second instance deployed, whose paths start after /v1/num-infos. */
 export let api: HttpClient, other: HttpClient;
+
+const ofRules = (path: string) => `/v1/prefixes${path}`;
+export const rules = {
+  put: (path: string, body: object) => site.open.http.put(ofRules(path), body),
+  delete: (path: string) => site.open.http.delete(ofRules(path)),
+};
+
+export async function rule(prefix: string, fields: object) {
+  expect(await rules.put(`/${encodeURIComponent(prefix)}`, fields)).toMatchObject({ status: 200 });
+}
 
 const API_KEYS = ['read', 'write', 'admin'].map((scope) => `${scope}:${secret(scope)}`).join();
 const kinds = {

@@ -18,7 +18,8 @@ export interface Plan<Result> {
   result: Result;
   /** Sent in one round trip with the log entry and the COMMIT. */
   statements: Sql[];
-
+  /** Run once the entry has its revision, and so in the order of the commits. It needs tags. */
+  inOrder?: Sql[];
   tags: ReadonlySet<Tag>;
   /** Stored with the entry, for the followers. */
   data?: string;
@@ -87,11 +88,15 @@ export class Committer {
 
   /** What it returns applies the poll that went with the commit, and gives its revision if it can. */
   private async send(transaction: Transaction, token: number, plan: Plan<unknown>) {
-    const { statements, tags, data } = plan;
+    const { statements, inOrder = [], tags, data } = plan;
     // InnoDB shows a commit before it is synced, and a transaction that writes nothing waits for
     // no sync. So a replay or a refusal writes an empty entry, or it could outlive what it saw.
     const hasEntry = tags.size > 0 || statements.length === 0;
-    const all = [...statements, ...(hasEntry ? this.log.append(token, tags, data) : [])];
+    const all = [
+      ...statements,
+      ...(hasEntry ? this.log.append(token, tags, data) : []),
+      ...inOrder,
+    ];
     const poll = this.follower.attach(token, { tags: [...tags], data });
     if (hasEntry) this.lease.foretell();
     this.inFlight++;

@@ -10,6 +10,8 @@ export const PROBLEM_STATUS = {
   condition_failed: 409,
   lock_held: 409,
   lock_not_held: 409,
+  too_many_rules: 409,
+  pruned: 410,
   precondition_failed: 412,
   body_too_large: 413,
   idempotency_mismatch: 422,

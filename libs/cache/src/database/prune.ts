@@ -5,18 +5,22 @@ import { sql, type Sql } from './sql.js';
 const ROWS_PER_STEP = 1000n;
 const PAUSE_MS = 15;
 
-/** Deletes in small steps until `nextStep` gives none. One large DELETE would hold up writes. */
-export async function prune(
+/** Repeats a step while it says that more is left. One large step would hold up writes. */
+export async function inSteps(step: () => Promise<boolean>, stopping: AbortSignal): Promise<void> {
+  while (!stopping.aborted && (await step())) await sleep(PAUSE_MS);
+}
+
+/** Deletes until `nextStep` gives no statement. */
+export function prune(
   { writes }: Database,
   nextStep: () => Promise<Sql | undefined>,
   stopping: AbortSignal,
 ): Promise<void> {
-  while (!stopping.aborted) {
+  return inSteps(async () => {
     const step = await nextStep();
-    if (!step) return;
-    await writes.transaction((transaction) => transaction.commit([step]));
-    await sleep(PAUSE_MS);
-  }
+    if (step) await writes.transaction((transaction) => transaction.commit([step]));
+    return step !== undefined;
+  }, stopping);
 }
 
 /** Deletes the rows that are past their `expires_at`. */
