@@ -13,6 +13,7 @@ export {
   NumInfoModule,
   NumInfoService,
   versionOf,
+  type BatchResults,
   type Counter,
   type CounterChange,
   type CounterItems,

@@ -1,6 +1,6 @@
 import { ApiProperty, getSchemaPath, type ApiPropertyOptions } from '@nestjs/swagger';
 import { getMetadataStorage, validateSync, type ValidationOptions } from 'class-validator';
-import { invalid } from '#cache';
+import { invalid, Problem } from '#cache';
 import { checked, constraintOf, oneOf, ruleOf, type Rule } from './rules.js';
 
 /** What a caller may pass for a DTO: a 64-bit field also takes a number or a decimal string. */
@@ -85,16 +85,35 @@ export function fieldsOf(input: unknown, at: string): Record<string, unknown> {
   return input as Record<string, unknown>;
 }
 
-/** An object whose `op` says which DTO it is. Swagger needs those DTOs as extra models. */
-export function IsOperation(dtos: Record<string, DtoClass>, options?: ValidationOptions) {
+/**
+ * An object whose `op` says which DTO it is. Swagger needs those DTOs as extra models. With
+ * `keepsProblems`, a wrong one is not refused, but replaced by its `Problem`.
+ */
+export function IsOperation(
+  dtos: Record<string, DtoClass>,
+  { keepsProblems = false, ...options }: ValidationOptions & { keepsProblems?: boolean },
+) {
   const op = oneOf(Object.keys(dtos));
+  const kinds = [...Object.values(dtos), ...(keepsProblems ? [Problem] : [])];
   return constraintOf('isOperation', {
     expects: 'an operation',
     coerce(value, path) {
-      const Dto = dtos[checked(op, `${path}.op`, fieldsOf(value, path).op) as string];
-      return Dto && validated(Dto, value, path);
+      const read = () => {
+        const Dto = dtos[checked(op, `${path}.op`, fieldsOf(value, path).op) as string];
+        return Dto && validated(Dto, value, path);
+      };
+      return keepsProblems ? orProblem(read) : read();
     },
-    accepts: (value) => Object.values(dtos).some((Dto) => value instanceof Dto),
+    accepts: (value) => kinds.some((Kind) => value instanceof Kind),
     schema: { oneOf: Object.values(dtos).map((Dto) => ({ $ref: getSchemaPath(Dto) })) },
   })(options);
+}
+
+export function orProblem<Value>(make: () => Value): Value | Problem {
+  try {
+    return make();
+  } catch (error) {
+    if (error instanceof Problem) return error;
+    throw error;
+  }
 }

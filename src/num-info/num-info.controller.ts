@@ -257,6 +257,25 @@ export class NumInfoController {
     return this.write(reply, commands.transaction(body));
   }
 
+  @Post('batch')
+  @route.WriteRoute({
+    summary: 'Change many, each on its own',
+    description: 'An operation that is refused, or wrong, does not stop the others.',
+    body: dto.BatchDto,
+    examples: {
+      'Two views': {
+        operations: [
+          { op: 'increment', info_key: 'post:7:views', create: true },
+          { op: 'increment', info_key: 'post:8:views', create: true },
+        ],
+      },
+    },
+    returns: read.BatchResults,
+  })
+  batch(@Sent() { body }: Inputs, @Res() reply: Reply) {
+    return this.write(reply, commands.batch(body));
+  }
+
   @Delete()
   @route.WriteRoute({
     summary: 'Delete by prefix',

@@ -23,7 +23,7 @@ import type * as Rule from './rules/rule.dto.js';
 import { Rules } from './rules/rules.js';
 import { commands, type Command, type VersionConditions } from './write/commands.js';
 import { CounterWriter, type Write } from './write/counter-writer.js';
-import type { Outcome } from './write/outcome.js';
+import { resultsOf, type Outcome } from './write/outcome.js';
 import type * as Writes from './write/write.dto.js';
 
 export interface WriteOptions {
@@ -144,6 +144,10 @@ export class NumInfoService implements OnApplicationBootstrap {
   ): Promise<Reads.CounterItems> {
     const { items } = await this.run(commands.transaction(input), options);
     return withCopies({ items });
+  }
+
+  async batch(input: Input<Writes.BatchDto>, options?: WriteOptions): Promise<Reads.BatchResults> {
+    return { results: resultsOf(await this.run(commands.batch(input), options)).map(copy) };
   }
 
   async deleteByPrefix(input: Input<Writes.DeleteByPrefixDto>, options?: WriteOptions) {

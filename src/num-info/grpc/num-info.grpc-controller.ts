@@ -23,7 +23,7 @@ import type { CounterQuery } from '../read/counter-query.js';
 import type { RankedCounter } from '../read/read.dto.js';
 import { Rules } from '../rules/rules.js';
 import { commands, conditionsOf, type Command, type VersionConditions } from '../write/commands.js';
-import type { Outcome } from '../write/outcome.js';
+import { resultsOf, type Outcome } from '../write/outcome.js';
 
 /** The fields that REST takes from the path and the headers. The rest go on as they came. */
 interface Request extends VersionConditions {
@@ -159,6 +159,16 @@ export class NumInfoGrpcController {
     const command = commands.transaction(request);
     const { items } = await this.write(call, command);
     return { items: command.steps.map(({ target }, index) => entryMessage(target, items[index])) };
+  }
+
+  @Rpc('write')
+  async batch(request: object, _: Metadata, call: Call) {
+    const results = resultsOf(await this.write(call, commands.batch(request)));
+    return {
+      results: results.map((each) =>
+        each && 'error' in each ? messageOf(each) : { counter: each && counterMessage(each) },
+      ),
+    };
   }
 
   @Rpc('admin')

@@ -1,4 +1,4 @@
-import { ApiProperty, ApiPropertyOptional, getSchemaPath } from '@nestjs/swagger';
+import { ApiExtraModels, ApiProperty, ApiPropertyOptional, getSchemaPath } from '@nestjs/swagger';
 import { IsIn, IsOptional, MaxLength } from 'class-validator';
 import { Field, IsIdentifier, IsIntBetween, IsList, IsText } from '../../common/index.js';
 import { NumInfo, type Counter } from '../num-info.entity.js';
@@ -101,4 +101,33 @@ export class CounterItems {
 export class CountersDeleted {
   @ApiProperty({ type: 'integer', example: 1 }) readonly deleted!: number;
   @ApiProperty({ description: 'Whether to call again.', example: false }) readonly more!: boolean;
+}
+
+export class BatchError {
+  @ApiProperty({ type: 'integer', example: 409 }) readonly status!: number;
+  @ApiProperty({ example: 'out_of_bounds' }) readonly code!: string;
+  @ApiProperty({ description: 'The cause, for people.' }) readonly detail!: string;
+  @ApiPropertyOptional({ description: 'The input that is wrong.' }) readonly field?: string;
+  @ApiPropertyOptional() readonly info_key?: string;
+
+  @ApiPropertyOptional({ type: 'integer', format: 'int64', nullable: true })
+  readonly current?: bigint | null;
+}
+
+export class BatchRefusal {
+  @ApiProperty() readonly error!: BatchError;
+}
+
+@ApiExtraModels(BatchRefusal)
+export class BatchResults {
+  @ApiProperty({
+    type: 'array',
+    items: {
+      type: 'object',
+      nullable: true,
+      oneOf: [NumInfo, BatchRefusal].map((each) => ({ $ref: getSchemaPath(each) })),
+    },
+    description: 'For each operation: its counter, null for a delete, or why it was refused.',
+  })
+  readonly results!: readonly (Counter | BatchRefusal | null)[];
 }

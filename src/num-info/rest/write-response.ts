@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { problemResponse, represent, type Answer, type View } from '../../http/index.js';
 import type { Command } from '../write/commands.js';
-import type { Outcome } from '../write/outcome.js';
+import { resultsOf, type Outcome } from '../write/outcome.js';
 
 export const BASE_PATH = '/v1/num-infos';
 
@@ -19,16 +19,13 @@ export function writeResponse(
   return answer;
 }
 
-function success(
-  command: Command,
-  { items, created, deleted, more }: Outcome,
-  view: View,
-  request: IncomingMessage,
-): Answer {
+function success(command: Command, outcome: Outcome, view: View, request: IncomingMessage): Answer {
   const { op } = command;
+  const { items, created, deleted, more } = outcome;
   if (op === 'delete') return { status: 204, headers: {} };
-  if (op === 'transaction' || op === 'delete_by_prefix') {
-    const body = view.render(op === 'transaction' ? { items } : { deleted, more });
+  if (op === 'transaction' || op === 'batch' || op === 'delete_by_prefix') {
+    const many = op === 'batch' ? { results: resultsOf(outcome) } : { items };
+    const body = view.render(op === 'delete_by_prefix' ? { deleted, more } : many);
     return { status: 200, headers: { 'content-type': view.type }, body };
   }
   // A guest may raise a counter that it may not read. An ETag would give the value away too.

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { invalid } from '#cache';
-import { validated, type Input } from '../../common/index.js';
+import { invalid, Problem } from '#cache';
+import { orProblem, validated, type Input } from '../../common/index.js';
 import { parseEtags } from '../../http/index.js';
 import { keyOf, targetOf, type Target } from '../keys.js';
 import * as dto from './write.dto.js';
@@ -40,6 +40,12 @@ export interface TransactionCommand {
   steps: Step[];
 }
 
+export interface BatchCommand {
+  op: 'batch';
+  /** One that was refused before it reached the database is its problem. */
+  steps: (Step | Problem)[];
+}
+
 export interface DeleteByPrefix {
   op: 'delete_by_prefix';
   prefix: string;
@@ -54,7 +60,7 @@ export interface Expire {
   targets: string[];
 }
 
-export type Command = Step | TransactionCommand | DeleteByPrefix;
+export type Command = Step | TransactionCommand | BatchCommand | DeleteByPrefix;
 
 /** Every transport makes its writes here, so all of them are validated alike. */
 export const commands = {
@@ -96,19 +102,18 @@ export const commands = {
 
   transaction(fields: Input<dto.TransactionDto>): TransactionCommand {
     const { operations, reason } = validated(dto.TransactionDto, fields);
-    const steps = operations.map((input, index): Step => {
-      const { info_key: target, if_num, if_absent } = input;
-      const at = `operations[${index}].`;
-      if (if_absent && if_num !== undefined) throw invalid(`${at}if_num`, 'rules out if_absent');
-      input.reason ??= reason;
-      return {
-        op: input.op,
-        target,
-        input: consistent(input, at),
-        when: { if_num, if_absent },
-      } as Step;
-    });
-    return { op: 'transaction', steps };
+    return {
+      op: 'transaction',
+      steps: operations.map((each, index) => stepOf(each, index, reason)),
+    };
+  },
+
+  batch(fields: Input<dto.BatchDto>): BatchCommand {
+    const { operations, reason } = validated(dto.BatchDto, fields);
+    const steps = operations.map((each, index) =>
+      each instanceof Problem ? each : orProblem(() => stepOf(each, index, reason)),
+    );
+    return { op: 'batch', steps };
   },
 
   deleteByPrefix(fields: Input<dto.DeleteByPrefixDto>): DeleteByPrefix {
@@ -116,6 +121,14 @@ export const commands = {
     return { op: 'delete_by_prefix', prefix, limit, reason };
   },
 };
+
+function stepOf(input: dto.TransactionDto['operations'][number], index: number, reason?: string) {
+  const { op, info_key: target, if_num, if_absent } = input;
+  const at = `operations[${index}].`;
+  if (if_absent && if_num !== undefined) throw invalid(`${at}if_num`, 'rules out if_absent');
+  if (reason !== undefined) input.reason ??= reason;
+  return { op, target, input: consistent(input, at), when: { if_num, if_absent } } as Step;
+}
 
 /** Validates the fields once, for any number of increments. */
 export function incrementBy(fields?: Input<dto.IncrementDto>) {
@@ -142,6 +155,8 @@ export function consistent<Fields extends object>(input: Fields, at = ''): Field
 
 export function stepsOf(command: Command): Step[] {
   if (command.op === 'delete_by_prefix') return [];
+  if (command.op === 'batch')
+    return command.steps.filter((step): step is Step => !(step instanceof Problem));
   return command.op === 'transaction' ? command.steps : [command];
 }
 

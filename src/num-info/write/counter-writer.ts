@@ -53,7 +53,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
   ) {}
 
   weightOf({ command }: Write): number {
-    if (command.op === 'transaction') return command.steps.length;
+    if ('steps' in command) return command.steps.length;
     // Most prefixes hold far fewer rows than the limit, and deleting a row is cheap.
     return command.op === 'delete_by_prefix' ? Math.ceil(command.limit / 4) : 1;
   }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { digest } from '#cache';
+import { digest, Problem } from '#cache';
 import { toQuotedJson } from '../../common/index.js';
 import type { Command } from './commands.js';
 
@@ -20,8 +20,11 @@ export const fingerprintOf = (command: Command): string => digest(toQuotedJson(f
 
 function formOf(command: Command): object {
   if (command.op === 'delete_by_prefix') return ordered(command, COMMAND);
-  if (command.op === 'transaction') {
-    return ordered({ ...command, steps: command.steps.map(formOf) }, COMMAND);
+  if (command.op === 'transaction' || command.op === 'batch') {
+    const steps = command.steps.map((step) =>
+      step instanceof Problem ? step.message : formOf(step),
+    );
+    return ordered({ ...command, steps }, COMMAND);
   }
   const { reason } = command.input;
   const input = command.op === 'delete' ? reason : ordered(command.input, INPUTS[command.op]);

@@ -79,6 +79,7 @@ export class Workspace {
 
   apply(command: Command, actor?: string): Outcome {
     if (command.op === 'transaction') return this.transact(command.steps, actor);
+    if (command.op === 'batch') return this.batch(command.steps, actor);
     if (command.op === 'delete_by_prefix') return this.deleteByPrefix(command, actor);
 
     const current = this.find(command.target);
@@ -89,6 +90,16 @@ export class Workspace {
     }
     this.store(command.target, next, causeOf(command, actor));
     return { items: [next], created: !current };
+  }
+
+  private batch(steps: (Step | Problem)[], actor?: string): Outcome {
+    const refusals: Record<number, Problem> = {};
+    const items = steps.map((step, index) => {
+      const { items, refusal } = step instanceof Problem ? refused(step) : this.apply(step, actor);
+      if (refusal) refusals[index] = refusal;
+      return items[0] ?? null;
+    });
+    return { items, refusals };
   }
 
   /** Decides every step before it stores any. */

@@ -105,6 +105,13 @@ export class TransactionDto extends ReasonDto {
   operations!: (IncrementOperation | SetOperation | DeleteOperation)[];
 }
 
+export class BatchDto extends ReasonDto {
+  @Field('Applied in order, each on its own.')
+  @IsList(MAX_OPERATIONS)
+  @IsOperation(OPERATIONS, { each: true, keepsProblems: true })
+  operations!: TransactionDto['operations'];
+}
+
 export class DeleteByPrefixDto extends ReasonDto {
   @Field('Taken literally.', 'post:7:')
   @IsText()

@@ -111,9 +111,7 @@ describe.each(stacks)('history on $name', (stack) => {
     await add('feed:earlier', 1);
     const feed = 'prefix=feed:&sort=at&limit=7';
     let { next_cursor: cursor } = await history(`${feed}&wait_ms=0&cursor=now`);
-    const writing = concurrently(200, 8, (n) =>
-      add(`feed:${n % 2}`, 1, n % 3 ? api : other),
-    );
+    const writing = concurrently(200, 8, (n) => add(`feed:${n % 2}`, 1, n % 3 ? api : other));
     const seen = [];
     while (seen.length < 200) {
       const page = await history(`${feed}&wait_ms=20000&cursor=${cursor}`);

@@ -10,6 +10,44 @@ const once = (key: string = randomUUID()) => ({ 'idempotency-key': key });
 describe.each(stacks)('on $name', (stack) => {
   deploy(stack, 'open', 'keyed');
 
+  describe('a batch', () => {
+    it('applies each operation on its own, in order, and is replayed whole', async () => {
+      await seed({ a: 1, gone: 1 });
+      const operations = [
+        { op: 'increment', info_key: 'a', by: -1, min: 0 },
+        { op: 'increment', info_key: 'a', by: -1, min: 0 },
+        { op: 'increment', info_key: 'a', by: 1.5 },
+        { op: 'delete', info_key: 'gone' },
+        { op: 'increment', info_key: 'gone' },
+        { op: 'set', info_key: 'b', info_num: 1, if_absent: true, if_num: 1 },
+        { op: 'set', info_key: 'b', info_num: String(MAX) },
+      ];
+      const headers = once();
+      const first = await api.post('/batch', { operations }, headers);
+      expect(first.body.results).toMatchObject([
+        { info_key: 'a', info_num: 0 },
+        { error: { status: 409, code: 'out_of_bounds', info_key: 'a', current: 0 } },
+        { error: { code: 'invalid_request', field: 'operations[2].by' } },
+        null,
+        { error: { code: 'not_found', detail: expect.stringContaining('gone') } },
+        { error: { code: 'invalid_request', field: 'operations[5].if_num' } },
+        { info_key: 'b' },
+      ]);
+      const again = await other.post('/batch', { operations }, headers);
+      expect(again).toMatchObject({ text: first.text, headers: { 'idempotent-replayed': 'true' } });
+      expect(await rows()).toMatchObject([{ info_num: '0' }, { info_num: String(MAX) }]);
+      const changed = await api.post('/batch', { operations: operations.slice(1) }, headers);
+      expect(changed).toMatchObject(problem(422, 'idempotency_mismatch'));
+    });
+
+    it.each([0, 1001])('refuses %d operations', async (count) => {
+      const operations = range(count).map(() => ({ op: 'delete', info_key: 'a' }));
+      expect(await api.post('/batch', { operations })).toMatchObject(
+        problem(400, 'invalid_request'),
+      );
+    });
+  });
+
   describe('transactions', () => {
     it('applies operations in order, showing each counter as its operation left it', async () => {
       await seed({ a: 10, b: 1 });
