@@ -6,6 +6,7 @@ const USAGE = `Options:
   --targets a,b    which servers to run (bench only)
   --baseline FILE  also run this dist/src/main.js of another release, and its edge (bench only)
   --loads a,b      which loads to run (outside bench: the rows whose names contain one of these)
+  --engine NAME    mariadb or sqlite alone, in sections that run on both
   --rounds N       measured rounds, of which the median is shown
   --seconds N      the length of a round
   --warm-up N      seconds of load before the first round
@@ -26,6 +27,7 @@ function parse() {
       ...lists,
       ...timing,
       node: text,
+      engine: text,
       chart: text,
       baseline: text,
       help: { type: 'boolean' },

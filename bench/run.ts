@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs';
+import { massExpiry, ruleCosts, seriesTimes } from './billing.js';
 import { boardLoads, boardSizes, boardWrites, startRivals } from './boards.js';
 import { farInstances, nearInstances } from './instances.js';
 import { loads, type Load } from './loads.js';
@@ -110,6 +111,9 @@ const sections = choose<(stores: Stores) => Promise<void>>(
     'two-instances': (stores) => nearInstances(stores, timing),
     'far-instances': (stores) => farInstances(stores, timing),
     'board-writes': (stores) => boardWrites(stores, timing),
+    rules: (stores) => ruleCosts(stores, timing),
+    series: seriesTimes,
+    expiry: massExpiry,
   },
   Object.keys(usual),
 );

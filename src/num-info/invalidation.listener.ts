@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { OnEvent } from '@nestjs/event-emitter';
-import { prefixesOf, prefixTag, targetTag } from './keys.js';
+import { EXPIRY, prefixesOf, prefixTag, targetTag } from './keys.js';
 import { CountersChanging } from './num-info.events.js';
 
 @Injectable()
@@ -14,6 +14,7 @@ export class InvalidationListener {
       if (id !== undefined) tags.add(targetTag(id));
       if (before) keys.add(before.info_key);
       if (after) keys.add(after.info_key);
+      if (after?.expires_at && after.expires_at !== before?.expires_at) tags.add(EXPIRY);
     }
     const prefixes = new Set<string>();
     for (const key of keys) {

@@ -42,6 +42,9 @@ const MAX_DEPTH = 4;
 
 export const TABLE = tableTag('num_info');
 
+/** Named by a write that gives a counter an expiry. */
+export const EXPIRY = tag('num_info:expiry');
+
 export const targetName = (target: Target) =>
   typeof target === 'number' ? `num_info:id:${target}` : `num_info:key:${target}`;
 

@@ -35,6 +35,7 @@ describeWith(
       expect(summary.endings).toHaveProperty([ending]);
       expect(summary.items).toHaveProperty([ending]);
     }
+    expect(summary.changes).toHaveProperty('return');
     expect('edge read dict' in summary.endings).toBe(withEdge);
   }, 300_000);
 });

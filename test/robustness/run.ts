@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, sql } from '../support/index.js';
+import { checkBooks } from './checkers/books.js';
 import { checkDeadlines, isAnswer, unexcused } from './checkers/deadlines.js';
 import { checkAll } from './checkers/index.js';
 import { checkLocks } from './checkers/locks.js';
@@ -9,6 +10,7 @@ import { resumptions } from './group-faults.js';
 import type { History } from './history.js';
 import { ItemWorkload } from './item-workload.js';
 import { LockWorkload } from './lock-workload.js';
+import { SaleWorkload } from './sale-workload.js';
 import { planRound, type Pace, type Step } from './schedule.js';
 import { Workload } from './workload.js';
 import { EDGE, type Deployment, type World } from './world.js';
@@ -35,8 +37,10 @@ export async function runChaos(world: World, options: RunOptions) {
   const workloads = [...sites.map((site) => new Workload(site, seed)), ...items];
   const [main] = workloads;
   const locks = new LockWorkload(world.main.nodes, seed);
+  const sale = new SaleWorkload(world.main, seed);
   try {
     await world.recovered();
+    await sale.start();
     await Promise.all(workloads.map((workload) => workload.start()));
     locks.start();
     // Empty caches have nothing stale to give, so the first fault waits until they are warm.
@@ -53,17 +57,20 @@ export async function runChaos(world: World, options: RunOptions) {
       await sleep(100); // A round may have no faults.
     }
   } finally {
-    await Promise.all([...workloads, locks].map((workload) => workload.stop()));
+    await Promise.all([...workloads, locks, sale].map((workload) => workload.stop()));
   }
 
   await Promise.all(items.map((each) => each.settle('at the end')));
   await world.crashDatabase();
   const histories = await Promise.all(sites.map(withStoredRows));
   for (const each of items) each.site.history.stored = await each.stored();
+  await world.recovered();
+  const books = await sale.books();
   const all = workloads.map(({ site }) => site.history);
   return {
     violations: {
       ...checkAll(all),
+      ...checkBooks(books),
       locks: checkLocks(locks.holdings),
       settled: items.flatMap(({ unsettled }) => unsettled),
       deadlines: histories.flatMap((history) => checkDeadlines(history, graceMs)),
@@ -72,6 +79,10 @@ export async function runChaos(world: World, options: RunOptions) {
       ...summarise(world.main.history),
       items: summarise(items[0].site.history).endings,
       locksGranted: locks.holdings.length,
+      changes: Object.fromEntries(
+        [...Map.groupBy(books.changes, ({ op }) => op)].map(([op, { length }]) => [op, length]),
+      ),
+      saleSums: books.sums.length,
       ...(world.group && { writesResumedMs: resumptions(world) }),
     },
   };

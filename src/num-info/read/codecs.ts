@@ -11,23 +11,27 @@ import type { CounterItems, CounterSum, RankedCounter } from './read.dto.js';
 /** Values in Redis are shared only by releases with the same columns. */
 export const CACHE_FORMAT = digest(COLUMN_NAMES.join()).slice(0, 4);
 
-/** A counter's values, in the order of the entity's columns. */
+/** A counter's values, in the order of the entity's columns, up to the last that is set. */
 export const COUNTER_JSON: JsonCodec<Counter> = {
-  toJson: (counter) =>
-    valuesOf(counter).map((value) => (typeof value === 'bigint' ? String(value) : value)),
+  toJson(counter) {
+    const values = valuesOf(counter);
+    while (values.at(-1) === null) values.pop();
+    return values.map((value) => (typeof value === 'bigint' ? String(value) : value));
+  },
   fromJson(json) {
     const row = {} as CounterRow;
-    COLUMN_NAMES.forEach((name, index) => (row[name] = (json as unknown[])[index]));
+    COLUMN_NAMES.forEach((name, index) => (row[name] = (json as unknown[])[index] ?? null));
     return counterOf(row);
   },
 };
 
-/** An item's rank, if it has one, follows its values. */
+/** An item's rank, or 0, comes before its values. */
 const ITEM_JSON: JsonCodec<RankedCounter> = {
-  toJson: (item) => (COUNTER_JSON.toJson(item) as unknown[]).concat(item.rank ?? []),
+  toJson: (item) => [item.rank ?? 0, COUNTER_JSON.toJson(item)],
   fromJson(json) {
-    const [counter, rank] = [COUNTER_JSON.fromJson(json), (json as number[])[COLUMN_NAMES.length]];
-    return rank === undefined ? counter : { ...counter, rank };
+    const [rank, values] = json as [number, unknown];
+    const counter = COUNTER_JSON.fromJson(values);
+    return rank === 0 ? counter : { ...counter, rank };
   },
 };
 

@@ -1,5 +1,7 @@
-import { Injectable } from '@nestjs/common';
-import { Chores, Database, GroupCommit, sql, type Sql } from '#cache';
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { Chores, Database, Follower, GroupCommit, sql, type Sql } from '#cache';
+import { Settings } from '../../config/index.js';
+import { EXPIRY, TABLE } from '../keys.js';
 import { CounterWriter, type Write } from './counter-writer.js';
 import type { Outcome } from './outcome.js';
 
@@ -15,20 +17,45 @@ interface DueRow {
 
 /** Expires the due counters that no write has met. */
 @Injectable()
-export class ExpirySweep {
+export class ExpirySweep implements OnApplicationBootstrap {
   /** Its own, so that callers' writes do not queue behind it. */
   private readonly writes: GroupCommit<Write, Outcome>;
   private readonly table: Sql;
+  /** The last entry that may have set an expiry, as of the last sweep. */
+  private sweptFor?: number;
+  private nextSweepMs = 0;
 
   constructor(
     private readonly database: Database,
+    private readonly follower: Follower,
+    private readonly settings: Settings,
     writer: CounterWriter,
-    chores: Chores,
+    private readonly chores: Chores,
   ) {
     this.writes = new GroupCommit(writer);
     const index = { mysql: 'num_info_expiry', sqlite: 'num_info_expiry' };
     this.table = database.dialect.indexed('num_info', index);
-    chores.every(EVERY_MS, 'counter expiry', (stopping) => this.sweep(stopping));
+    follower.on('reset', () => (this.nextSweepMs = 0));
+  }
+
+  onApplicationBootstrap(): void {
+    void this.chores
+      .every(EVERY_MS, 'counter expiry', (stopping) => this.sweepIfDue(stopping))
+      .run();
+  }
+
+  /** The log tells of new expiries, so an idle table is asked only for changes by hand. */
+  private async sweepIfDue(stopping: AbortSignal): Promise<void> {
+    const revision = this.follower.history.lastChange([EXPIRY, TABLE]);
+    if (revision === this.sweptFor && performance.now() < this.nextSweepMs) return;
+    const { writes, dialect } = this.database;
+    const [first] = await writes.read<{ waitMs: number }>(
+      sql`SELECT expires_at - ${dialect.nowMs} AS waitMs FROM ${this.table}
+        WHERE expires_at IS NOT NULL ORDER BY expires_at LIMIT 1`,
+    );
+    const waitMs = Math.min(first?.waitMs ?? Infinity, this.settings.cacheTtlMs);
+    [this.sweptFor, this.nextSweepMs] = [revision, performance.now() + waitMs];
+    if (waitMs <= 0) await this.sweep(stopping);
   }
 
   /** It goes past counters that it cannot lock, and meets them again in the next sweep. */

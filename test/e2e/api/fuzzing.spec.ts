@@ -59,6 +59,13 @@ const headers = fc.dictionary(
   { maxKeys: 2 },
 );
 
+/** No counter may expire during the test, and no feed may wait long. */
+function tamed(name: string, value: unknown) {
+  const isSmall = typeof value !== 'object' && Number(value) > 0 && Number(value) < 3_600_000;
+  if (!isSmall || !['ttl_ms', 'wait_ms'].includes(name)) return value;
+  return name === 'ttl_ms' ? Number(value) + 3_600_000 : Number(value) % 20;
+}
+
 const encode = (value) =>
   encodeURIComponent((typeof value === 'string' ? value : JSON.stringify(value)).toWellFormed());
 
@@ -79,13 +86,13 @@ function requestsTo(template: string, { parameters = [], requestBody }, document
     .tuple(fill('path'), litter, fill('query'), litter)
     .map(([values, afterPath, query, end]) => {
       const pairs = Object.entries(query).flatMap(([name, value]) =>
-        [value ?? []].flat().map((one) => `${name}=${encode(one)}`),
+        [value ?? []].flat().map((one) => `${name}=${encode(tamed(name, one))}`),
       );
       return `${template.replace(/{(\w+)}/g, (_, name) => encode(values[name]))}${afterPath}?${pairs.join('&')}${end}`;
     });
   const schema = requestBody?.content['application/json'].schema;
   const json = schema
-    ? valueOf(schema, document).map((value) => JSON.stringify(value))
+    ? valueOf(schema, document).map((value) => JSON.stringify(value, tamed))
     : fc.constant(undefined);
   const body = mostly(
     json,

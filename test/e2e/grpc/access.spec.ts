@@ -7,9 +7,20 @@ const as = (scope: string) => ({ authorization: `Bearer ${secretOf(scope)}` });
 const API_KEYS = SCOPES.map((scope) => `${scope}:${secretOf(scope)}`).join();
 
 const NEEDS = {
-  read: ['Get', 'Lookup', 'List', 'Rank', 'Sum', 'Watch'],
-  write: ['Create', 'Set', 'Increment', 'Update', 'Delete', 'Transact'],
-  admin: ['DeleteByPrefix'],
+  read: [
+    'Get',
+    'Lookup',
+    'List',
+    'Rank',
+    'Sum',
+    'Watch',
+    'History',
+    'Series',
+    'GetRule',
+    'ListRules',
+  ],
+  write: ['Create', 'Set', 'Increment', 'Update', 'Delete', 'Transact', 'Batch'],
+  admin: ['DeleteByPrefix', 'SetRule', 'DeleteRule'],
 };
 
 describe('gRPC with API keys', () => {
@@ -25,17 +36,17 @@ describe('gRPC with API keys', () => {
     for (const method of Object.keys(methodsOf())) {
       if ((await service.grpc.call(method, {}, headers)).status === status) refused.push(method);
     }
-    return refused;
+    return refused.sort();
   }
 
   it('asks every call for a key of its scope', async () => {
-    const all = Object.values(NEEDS).flat();
+    const all = Object.values(NEEDS).flat().sort();
     expect(await refusedWith('UNAUTHENTICATED')).toEqual(all);
     expect(await refusedWith('UNAUTHENTICATED', as('wrong'))).toEqual(all);
     expect(await refusedWith('UNAUTHENTICATED', as('read'))).toEqual([]);
     const denied = (scope: string) => refusedWith('PERMISSION_DENIED', as(scope));
-    expect(await denied('read')).toEqual([...NEEDS.write, ...NEEDS.admin]);
-    expect(await denied('write')).toEqual(NEEDS.admin);
+    expect(await denied('read')).toEqual([...NEEDS.write, ...NEEDS.admin].sort());
+    expect(await denied('write')).toEqual(NEEDS.admin.toSorted());
     expect(await denied('admin')).toEqual([]);
     expect(service.output).not.toContain('-secret-');
   });
