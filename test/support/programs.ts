@@ -49,6 +49,10 @@ const catalogue = {
     find: () => findProgram(['openssl']),
     install: 'apt install openssl',
   },
+  jq: {
+    find: () => findProgram(['jq']),
+    install: 'apt install jq',
+  },
   nginx: {
     find: () => findProgram(['openresty', 'nginx']),
     install: 'apt install nginx libnginx-mod-http-lua lua-nginx-redis lua-cjson',

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { run, stacks } from '../../support/index.js';
+import { describeWith, run, stacks } from '../../support/index.js';
 import { deploy, site } from './site.js';
 
 const [introduction, ...sections] = readFileSync('docs/recipes.md', 'utf8').split(/^## /m);
 const scriptOf = (text: string) =>
   [...text.matchAll(/```sh\n(.*?)```/gs)].map(([, code]) => code).join('');
 
-describe.each(stacks)('recipes on $name', (stack) => {
+describeWith('jq').each(stacks)('recipes on $name', (stack) => {
   deploy(stack, 'open');
 
   it.each(sections.map((text) => [text.split('\n')[0], scriptOf(text)]))(
