@@ -2,7 +2,7 @@
 const service = [
   ['cli'],
   ['operations'],
-  ['num-info', 'locks', 'tallies'],
+  ['num-info', 'locks', 'tallies', 'api-keys'],
   ['grpc', 'edge', 'modules'],
   ['rate-limits'],
   ['http', 'idempotency', 'database'],

@@ -1,6 +1,7 @@
 import { Logger, Module, type DynamicModule, type ModuleMetadata } from '@nestjs/common';
 import { EventEmitterModule } from '@nestjs/event-emitter';
 import { redisName } from '#cache';
+import { KeysModule } from './api-keys/index.js';
 import { databaseName, Settings } from './config/index.js';
 import { LocksModule } from './locks/index.js';
 import { StorageModule } from './modules/index.js';
@@ -34,6 +35,7 @@ export class AppModule {
         EventEmitterModule.forRoot(),
         StorageModule.forRoot(settings, CACHE_FORMAT),
         ...FEATURES,
+        KeysModule,
         OperationsModule,
         ...imports,
       ],

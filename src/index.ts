@@ -1,5 +1,5 @@
 export { EntityCache, Problem, type CacheOptions, type ProblemCode } from '#cache';
-export { NoApiKey, RequireScope } from './access/index.js';
+export { ConfinedBy, NoApiKey, RequireScope } from './access/index.js';
 export { AppModule, type AppOptions } from './app.module.js';
 
 export { Settings } from './config/index.js';

@@ -1,65 +1,38 @@
-import { hash, timingSafeEqual } from 'node:crypto';
 import { Injectable, Module } from '@nestjs/common';
 import { Problem } from '#cache';
 import { isLoopback, SCOPES, Settings, type Scope } from '../config/index.js';
+import type { Caller } from './caller.js';
+import { KeyRing } from './key-ring.js';
+import { Guest } from './reach.js';
+import { hashOf, mayBeStored, secretIn } from './secrets.js';
 import { signOfRemote, type Credentials, type Sender } from './sender.js';
 
-/** What anyone may do on one kind of route: read, or increment, under the public prefixes. */
-export class Guest {
-  constructor(
-    private readonly prefixes: readonly string[],
-    /** `unauthorized` where sending a key would help. */
-    private readonly code: 'unauthorized' | 'forbidden',
-    /** How long browsers and CDNs may keep an answer. */
-    readonly maxAgeSeconds = 0,
-  ) {}
-
-  /** Takes a key, or a prefix that stands for every key under it. */
-  covers(key: string): boolean {
-    return this.prefixes.some((prefix) => key.startsWith(prefix));
-  }
-
-  /** The refusal is the same whatever is asked for, so it tells nothing of what exists. */
-  confine(keys: readonly string[]): void {
-    if (!keys.every((key) => this.covers(key))) {
-      throw this.refusal('This reaches outside the public prefixes');
-    }
-  }
-
-  refusal(reason: string): Problem {
-    return new Problem(this.code, `${reason}, so it needs an API key that allows it.`);
-  }
-}
-
-export interface Caller {
-  /** Names the API key without revealing it. Absent when no key was needed. */
-  readonly key?: string;
-  /** What the history calls it. */
-  readonly name?: string;
-  readonly scope: Scope;
-  /** Present when the caller is let in only because the route is public. */
-  readonly guest?: Guest;
-}
+/** The caller, or the problem to answer with. */
+export type Verdict = Caller | Problem;
 
 const LOCAL_USER: Caller = { scope: 'admin' };
 
-const sha256 = (text: string) => hash('sha256', text, 'buffer');
+/** Whether the history could call a guest, or a secret of API_KEYS, by this name. */
+export const isBuiltInName = (name: string) => /^(guest|(read|write|admin)-[\da-f]{4})$/.test(name);
 
 /** Decides who may do what, for every transport. */
 @Injectable()
 export class Access {
-  private readonly keys: { hashed: Buffer; caller: Caller }[];
+  /** Those of API_KEYS, by the hash of the secret. */
+  private readonly keys = new Map<string, Caller>();
   private readonly guests: Partial<Record<Scope, Caller>> = {};
   private lastLocalHost?: string;
 
-  constructor(private readonly settings: Settings) {
+  constructor(
+    private readonly settings: Settings,
+    private readonly ring: KeyRing,
+  ) {
     const { apiKeys, publicReadPrefixes, publicIncrementPrefixes, publicMaxAgeSeconds } = settings;
-    this.keys = apiKeys.map(({ scope, secret }) => {
-      const hashed = sha256(secret);
-      const key = hashed.toString('hex', 0, 8);
+    for (const { scope, secret } of apiKeys) {
+      const hash = hashOf(secret);
       // Too short a part of the hash to test a guess against.
-      return { hashed, caller: { scope, key, name: `${scope}-${key.slice(0, 4)}` } };
-    });
+      this.keys.set(hash, { scope, key: hash.slice(0, 16), name: `${scope}-${hash.slice(0, 4)}` });
+    }
     const code = apiKeys.length > 0 ? 'unauthorized' : 'forbidden';
     if (publicReadPrefixes.length > 0) {
       const guest = new Guest(publicReadPrefixes, code, publicMaxAgeSeconds);
@@ -72,18 +45,58 @@ export class Access {
   }
 
   /**
-   * Returns the caller, or the problem to answer with. Only on a public route can that be a guest,
-   * whom the route must then confine.
+   * The last word on a request. It waits only for a stored key, while this instance is fenced or the
+   * keys have just changed. Only on a public route can the caller be a guest, whom the route must
+   * then confine.
    */
-  check(sender: Sender, needed: Scope, isPublic = false): Caller | Problem {
+  admit(sender: Sender, needed: Scope, isPublic = false): Verdict | Promise<Verdict> {
+    const verdict = this.check(sender, needed, isPublic);
+    const isFinal =
+      verdict instanceof Problem
+        ? !this.restsOnStoredKeys(sender) || this.ring.isFresh
+        : this.isConfirmed(verdict);
+    if (isFinal) return verdict;
+    return this.ring.read().then(
+      () => this.check(sender, needed, isPublic),
+      (error: unknown) => outageOf(error, needed),
+    );
+  }
+
+  /** For a look ahead of `admit`. Its no is as final, but its yes may be for a key just revoked. */
+  screen(sender: Sender, needed: Scope, isPublic = false): Verdict | Promise<Verdict> {
+    const verdict = this.check(sender, needed, isPublic);
+    return verdict instanceof Problem ? this.admit(sender, needed, isPublic) : verdict;
+  }
+
+  /** Whether the caller's key holds as of the last entry that this instance has applied. */
+  holds({ revocation }: Caller): boolean {
+    return !revocation || (!revocation.hasHappened && this.ring.isCurrent);
+  }
+
+  /** Whether it holds as of every write that has been acknowledged, as far as needs no I/O. */
+  isConfirmed({ revocation }: Caller): boolean {
+    return !revocation || (!revocation.hasHappened && this.ring.isFresh);
+  }
+
+  /** Rejects unless it holds. */
+  async confirm({ revocation }: Caller, needed: Scope): Promise<void> {
+    await this.ring.read().catch((error: unknown) => {
+      throw outageOf(error, needed);
+    });
+    revocation?.throwIfHappened();
+  }
+
+  /** Judges by the stored keys as they were last read, so either verdict may be out of date. */
+  check(sender: Sender, needed: Scope, isPublic = false): Verdict {
     const anonymous = isPublic ? this.guests[needed] : undefined;
-    if (this.keys.length === 0) {
+    if (this.keys.size === 0) {
       const objection = this.objectionTo(sender);
       return objection ? (anonymous ?? new Problem('forbidden', objection)) : LOCAL_USER;
     }
     const { authorization } = sender.headers;
     if (anonymous && authorization === undefined) return anonymous;
-    const caller = this.ownerOf(authorization);
+    const hash = hashOf(secretIn(authorization));
+    const caller = this.keys.get(hash) ?? this.ring.find(hash);
     if (!caller) {
       return new Problem(
         'unauthorized',
@@ -101,15 +114,12 @@ export class Access {
   /** Whether the sender may read the counter with this key. */
   mayRead(sender: Sender, key: string): boolean {
     const reader = this.check(sender, 'read', true);
-    return !(reader instanceof Problem) && (reader.guest?.covers(key) ?? true);
+    return !(reader instanceof Problem) && ((reader.guest ?? reader.reach)?.covers(key) ?? true);
   }
 
-  /** Equal-length hashes, and no early exit, so that timing tells nothing. */
-  private ownerOf(authorization = ''): Caller | undefined {
-    const given = sha256(/^bearer +(\S+)$/i.exec(authorization)?.[1] ?? '');
-    let owner;
-    for (const { hashed, caller } of this.keys) if (timingSafeEqual(hashed, given)) owner = caller;
-    return owner;
+  private restsOnStoredKeys({ headers }: Sender): boolean {
+    const secret = secretIn(headers.authorization);
+    return this.keys.size > 0 && mayBeStored(secret) && !this.keys.has(hashOf(secret));
   }
 
   /** A web page can reach loopback too: directly (Origin shows it) or by DNS rebinding (Host). */
@@ -143,5 +153,13 @@ export class Access {
 const isEmbedded = (credentials: Credentials) =>
   credentials['sec-fetch-site'] === 'cross-site' && credentials['sec-fetch-mode'] === 'no-cors';
 
-@Module({ providers: [Access], exports: [Access] })
+/** A key that cannot be checked is not a wrong one. */
+function outageOf(error: unknown, needed: Scope): Problem {
+  if (!(error instanceof Problem)) throw error;
+  if (needed !== 'write') return error;
+  const detail = 'The API key cannot be checked against the database now; nothing was changed.';
+  return new Problem('not_applied', detail, {}, { cause: error });
+}
+
+@Module({ providers: [Access, KeyRing], exports: [Access, KeyRing] })
 export class AccessModule {}

@@ -2,6 +2,7 @@ import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { createChangeTables } from '#cache';
 import { AddExpiry, CreateHistory, CreateRules } from './billing-migrations.js';
 import { EXACT_TEXT, runAll } from './ddl.js';
+import { CreateKeys } from './key-migrations.js';
 
 /** The comment by which a MySQL `num_info` table is known as ours. */
 export const OWN_TABLE = 'NumInfo counters';
@@ -125,4 +126,5 @@ export const MIGRATIONS = [
   AddExpiry,
   CreateRules,
   CreateHistory,
+  CreateKeys,
 ];

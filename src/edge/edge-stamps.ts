@@ -3,6 +3,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { inspect } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import { Database, encodeTags, type Read } from '#cache';
+import { Access, type Caller } from '../access/index.js';
 import { Settings, VERSION } from '../config/index.js';
 
 /** These may differ between instances, and change no answer. Any other setting may. */
@@ -28,6 +29,7 @@ export class EdgeStamps {
   constructor(
     private readonly settings: Settings,
     private readonly database: Database,
+    private readonly access: Access,
   ) {}
 
   /**
@@ -46,12 +48,21 @@ export class EdgeStamps {
   }
 
   /** Only for a route whose answer depends on nothing but its URL and its `Credentials`. */
-  stamp(request: IncomingHttpHeaders, read: Read<unknown>, headers: Record<string, string>): void {
+  stamp(
+    request: IncomingHttpHeaders,
+    caller: Caller,
+    read: Read<unknown>,
+    headers: Record<string, string>,
+  ): void {
     const shown = request['numinfo-edge'];
     if (typeof shown !== 'string' || !this.isTicket(shown)) return;
+    // The edge looks for a revocation only in the entries after the stamp.
+    if (!this.access.holds(caller)) return;
     const { asOf, entry } = read;
+    const tags = new Set(entry.tags);
+    if (caller.revocation) tags.add(caller.revocation.tag);
     // The edge comes back at `refreshAt`, which lets this instance refresh a hot entry in time.
-    const parts = [asOf.revision, asOf.token, entry.refreshAt, encodeTags(new Set(entry.tags))];
+    const parts = [asOf.revision, asOf.token, entry.refreshAt, encodeTags(tags)];
     headers['numinfo-stamp'] = parts.join(' ');
   }
 

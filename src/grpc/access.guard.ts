@@ -3,6 +3,7 @@ import { Injectable, type CanActivate, type ExecutionContext } from '@nestjs/com
 import { Problem } from '#cache';
 import {
   Access,
+  confineToRoute,
   declaredScope,
   FORWARDING_HEADERS,
   type Caller,
@@ -31,8 +32,9 @@ export class GrpcAccessGuard implements CanActivate {
     const sender = senderOf(call, call.metadata);
     // First, so that a wrong key counts against its address.
     await this.limit.admit(sender);
-    const verdict = this.access.check(sender, scope);
+    const verdict = await this.access.admit(sender, scope);
     if (verdict instanceof Problem) throw verdict;
+    confineToRoute(verdict, context);
     call.caller = verdict;
     return true;
   }

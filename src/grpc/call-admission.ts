@@ -1,6 +1,6 @@
 import type { Metadata, ServerInterceptingCallInterface } from '@grpc/grpc-js';
 import { Problem } from '#cache';
-import type { Access } from '../access/index.js';
+import type { Access, Sender, Verdict } from '../access/index.js';
 import { admission, AdmissionQueue, READ_REFUSED, WRITE_REFUSED } from '../http/index.js';
 import type { CallerLimit } from '../rate-limits/index.js';
 import { shed } from '../telemetry/index.js';
@@ -68,6 +68,13 @@ export class CallAdmission {
       end(isWrite(path) ? WRITE_REFUSED : READ_REFUSED);
     };
 
+    const proceed = () => {
+      const unmet = dropped ?? checkConditions(metadata, isWrite(path));
+      if (unmet) end(unmet);
+      else if (connection.isBusy) refuse('connections');
+      else start();
+    };
+
     if (responseStream && connection.streams > MAX_STREAMS_PER_CONNECTION) {
       shed.connections();
       end(CONNECTION_FULL);
@@ -78,22 +85,22 @@ export class CallAdmission {
     } else {
       admission.enqueue(isKeyless ? this.keylessCalls : this.counterCalls, {
         start: () => {
-          const denial = isKeyless ? undefined : this.denialOf(call, metadata);
-          const unmet = dropped ?? checkConditions(metadata, isWrite(path));
-          if (denial) void denial.then(end, end);
-          else if (unmet) end(unmet);
-          else if (connection.isBusy) refuse('connections');
-          else start();
+          if (isKeyless) proceed();
+          else this.screen(senderOf(call, metadata), proceed, end);
         },
         refuse: () => refuse('cpu'),
       });
     }
   }
 
-  /** For a caller with no valid key. The guard judges the rest, once it knows the scope. */
-  private denialOf(call: MeteredCall, metadata: Metadata): Promise<Problem> | undefined {
-    const sender = senderOf(call, metadata);
-    const verdict = this.access.check(sender, 'read');
-    return verdict instanceof Problem ? this.limit.admit(sender).then(() => verdict) : undefined;
+  /** Ends the call of one with no valid key. The guard judges the rest, once it knows the scope. */
+  private screen(sender: Sender, proceed: () => void, end: (error: unknown) => void): void {
+    const act = (verdict: Verdict) => {
+      if (verdict instanceof Problem) this.limit.admit(sender).then(() => end(verdict), end);
+      else proceed();
+    };
+    const verdict = this.access.screen(sender, 'read');
+    if (verdict instanceof Promise) verdict.then(act).catch(end);
+    else act(verdict);
   }
 }

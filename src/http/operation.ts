@@ -93,7 +93,7 @@ export function operationOf(context: ExecutionContext) {
 const EVERY_ROUTE: Meanings = {
   invalid_request: 'the field that `detail` names is wrong or unknown',
   unauthorized: 'the API key is missing or wrong',
-  forbidden: "the key's scope is too narrow",
+  forbidden: "the key's scope is too narrow, or this is outside its prefixes",
   rate_limited: 'too many requests; wait for `Retry-After`',
 };
 

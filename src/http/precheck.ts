@@ -29,9 +29,9 @@ export class Precheck {
     onAdapter(host, (adapter) => (adapter.precheck = this.check.bind(this)));
   }
 
-  private check(request: FastifyRequest, reply: FastifyReply): void {
+  private check(request: FastifyRequest, reply: FastifyReply): Promise<void> | undefined {
     const context = contextOf(request);
-    if (!context) return;
+    if (!context) return undefined;
     const operation = operationOf(context);
     // The router takes any word for an id, such as that of GET /transactions.
     const { id } = request.params as { id?: string };
@@ -42,8 +42,13 @@ export class Precheck {
       operation &&
       (unmetCondition(request.raw, operation.honours) ??
         (operation.takesQuery ? undefined : strayParameter(request)));
-    if (refusal || !isRead(request.raw)) this.guard.canActivate(context);
-    if (refusal) throw refusal;
+    const refuse = () => {
+      if (refusal) throw refusal;
+    };
+    const screened = (refusal ?? !isRead(request.raw)) && this.guard.screen(context);
+    if (screened instanceof Promise) return screened.then(refuse);
+    refuse();
+    return undefined;
   }
 }
 

@@ -64,6 +64,7 @@ function openApiDocument(app: INestApplication): OpenAPIObject {
     .addTag('Locks', 'Expiring locks with fencing numbers.')
     .addTag('Limits', 'Named rate limits, shared by all instances.')
     .addTag('Tallies', 'Expiring counters that live in Redis alone.')
+    .addTag('Keys', 'API keys for teams, each with a scope and, if you like, prefixes.')
     .addTag('Operations', 'Health, metrics and administration.')
     .addBearerAuth({ type: 'http', scheme: 'bearer', bearerFormat: 'API key' })
     .build();

@@ -1,2 +1,3 @@
 export * from './idempotency.module.js';
 export * from './ledger.js';
+export * from './record-id.js';

@@ -2,7 +2,8 @@ import { Controller, createParamDecorator, Post, Req } from '@nestjs/common';
 import { ApiParam, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Problem } from '#cache';
-import { idempotencyKeyOf, Operation } from '../http/index.js';
+import { ConfinedBy, revoked } from '../access/index.js';
+import { callerOf, idempotencyKeyOf, Operation } from '../http/index.js';
 import { AcquireDto, ExtendDto, Grant, ReleaseDto } from './lock.dto.js';
 import { LocksService, type LockOptions } from './locks.service.js';
 
@@ -17,13 +18,18 @@ const FAILURES = {
 const HOLDER_ERRORS = { lock_not_held: 'the token is wrong, or the lock has expired', ...FAILURES };
 
 const Retries = createParamDecorator((_: unknown, context): LockOptions => {
-  const [{ headers }, reply] = context.getArgs<[FastifyRequest, FastifyReply]>();
+  const [request, reply] = context.getArgs<[FastifyRequest, FastifyReply]>();
 
   const onReplay = () => void reply.header('idempotent-replayed', 'true');
-  return { idempotencyKey: idempotencyKeyOf(headers), onReplay };
+  return {
+    idempotencyKey: idempotencyKeyOf(request.headers),
+    space: callerOf(request)?.space,
+    onReplay,
+  };
 });
 
 @ApiTags('Locks')
+@ConfinedBy('name')
 @Controller('v1/locks')
 export class LocksController {
   constructor(private readonly locks: LocksService) {}
@@ -43,15 +49,18 @@ export class LocksController {
     returns: Grant,
     errors: { lock_held: 'someone holds the lock', ...FAILURES },
   })
-  acquire(@Req() { params, body, socket }: Request, @Retries() retries: LockOptions) {
+  acquire(@Req() request: Request, @Retries() retries: LockOptions) {
+    const { params, body, socket } = request;
     // A client that has hung up could never release the lock.
     const gone = new AbortController();
     const hangUp = () => gone.abort(new Problem('not_applied', 'The client hung up.'));
     if (socket.readableEnded || socket.destroyed) hangUp();
     socket.on('end', hangUp).on('close', hangUp);
-    return this.locks
-      .acquire(params.name, body, gone.signal, retries)
-      .finally(() => socket.off('end', hangUp).off('close', hangUp));
+    const stopListening = callerOf(request)?.revocation?.listen(() => gone.abort(revoked()));
+    return this.locks.acquire(params.name, body, gone.signal, retries).finally(() => {
+      socket.off('end', hangUp).off('close', hangUp);
+      stopListening?.();
+    });
   }
 
   @Post(':name/extend')

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { digest, Problem } from '#cache';
 import { checked, identifier, validated, type Input } from '../common/index.js';
+import { recordId } from '../idempotency/index.js';
 import { LockGate } from './lock-gate.js';
 import { LockTable, type LockJob, type LockRequest, type Verdict } from './lock-table.js';
 import { LockWaiters } from './lock-waiters.js';
@@ -17,6 +18,8 @@ export interface HeldLock {
 export interface LockOptions {
   /** A repeat with the same key gets the first answer, if that was a success. */
   idempotencyKey?: string;
+  /** @internal Whose idempotency key it is. */
+  space?: string;
   /** Called if the answer is such a repeat. */
   onReplay?(): void;
 }
@@ -134,8 +137,7 @@ export class LocksService implements OnModuleDestroy {
     const key = options.idempotencyKey;
     if (key === undefined) return this.table.submit(job);
     const once = {
-      // No caller's key holds a control character, so each action has keys of its own.
-      key: `${action}\t${checked(identifier, 'Idempotency-Key', key) as string}`,
+      key: recordId(key, action, options.space),
       fingerprint: digest(JSON.stringify([name, ttlMs, action === 'acquire' ? '' : holder])),
     };
     const verdict = await this.table.submit({ ...job, once });

@@ -312,9 +312,9 @@ export class NumInfoController {
   private stream(input: object, reply: Reply): Promise<void> {
     const { counters } = this;
     const view = jsonViewOf(reply.request);
-    const guest = callerOf(reply.request)?.guest;
+    const caller = callerOf(reply.request);
     return streamEvents(reply, async function* (signal) {
-      for await (const { info_key, counter } of counters.stream(input, signal, guest)) {
+      for await (const { info_key, counter } of counters.stream(input, signal, caller)) {
         yield { event: counter ? undefined : 'absent', data: view.render(counter ?? { info_key }) };
       }
     });

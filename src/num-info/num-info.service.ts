@@ -9,8 +9,9 @@ import {
   type Query,
   type Read,
 } from '#cache';
-import type { Caller, Guest } from '../access/index.js';
+import { confine, type Caller } from '../access/index.js';
 import { checked, identifier, type Input } from '../common/index.js';
+import { recordId } from '../idempotency/index.js';
 import { HistoryQueries } from './history/history-queries.js';
 import type * as History from './history/history.dto.js';
 import { prefixTag, targetOf, type Target } from './keys.js';
@@ -22,6 +23,7 @@ import type * as Reads from './read/read.dto.js';
 import type * as Rule from './rules/rule.dto.js';
 import { Rules } from './rules/rules.js';
 import { commands, type Command, type VersionConditions } from './write/commands.js';
+import { confined } from './write/confinement.js';
 import { CounterWriter, type Write } from './write/counter-writer.js';
 import { resultsOf, type Outcome } from './write/outcome.js';
 import type * as Writes from './write/write.dto.js';
@@ -160,7 +162,19 @@ export class NumInfoService implements OnApplicationBootstrap {
     return query.wait?.(caller) ?? this.cache.read(query, caller);
   }
 
-  /** The same, if it takes no I/O. */
+  /** The same for a caller, whom the transport must then show only what `checkValue` passes. */
+  readFor<Value>(
+    caller: Caller,
+    query: CounterQuery<Value>,
+    isPresent: Presence,
+  ): Promise<Read<Value>> {
+    confine(caller, query.reveals());
+    const { revocation } = caller;
+    if (!revocation || !query.wait) return this.read(query, isPresent);
+    return revocation.race(this.read(query, () => isPresent() && !revocation.hasHappened));
+  }
+
+  /** What `read` gives, if it takes no I/O. */
   peek<Value>(query: Query<Value>): Read<Value> | undefined {
     return this.cache.peek(query);
   }
@@ -169,19 +183,19 @@ export class NumInfoService implements OnApplicationBootstrap {
   stream(
     input: Input<Reads.WatchDto>,
     signal: AbortSignal,
-    guest?: Guest,
+    caller?: Caller,
   ): AsyncGenerator<WatchEvent> {
-    return this.watcher.watch(input, signal, guest);
+    return this.watcher.watch(input, signal, caller);
   }
 
   /** For transports, which must also tell whether an outcome, a refusal too, was replayed. */
   execute(command: Command, idempotencyKey?: string, caller?: Partial<Caller>): Promise<Outcome> {
+    const { name: actor, guest, reach, space } = caller ?? {};
     if (idempotencyKey !== undefined) {
-      checked(identifier, 'Idempotency-Key', idempotencyKey);
-      // No caller's key holds a control character, so guests can neither replay nor take one.
-      if (caller?.guest) idempotencyKey = `guest\t${idempotencyKey}`;
+      idempotencyKey = recordId(idempotencyKey, guest && 'guest', space);
     }
-    return this.writes.submit({ command, idempotencyKey, actor: caller?.name });
+    if (reach) command = confined(command, reach);
+    return this.writes.submit({ command, idempotencyKey, actor, reach });
   }
 
   private valueFor<Value>(query: CounterQuery<Value>, caller?: Presence): Promise<Value> {

@@ -56,8 +56,7 @@ export class CallerLimit implements OnModuleInit {
   }
 
   /** The name of the request's API key if that is valid, or else its address. */
-  clientOf(sender: Sender): string {
-    const verdict = this.access.check(sender, 'read');
+  clientOf(sender: Sender, verdict = this.access.check(sender, 'read')): string {
     const key = verdict instanceof Problem ? undefined : verdict.key;
     return key ?? clientAddress(sender, this.settings.trustProxy);
   }
@@ -69,7 +68,11 @@ export class CallerLimit implements OnModuleInit {
     if (!rate || !adapter) return;
     adapter.getInstance<FastifyInstance>().addHook('preParsing', async (request, reply) => {
       if (isExempt(request)) return;
-      enforce(await this.limiter.count(FAMILY, this.clientOf(request.raw), rate), reply);
+      // A key that is new to this instance must not count against its address.
+      const verdict = await this.access.screen(request.raw, 'read');
+      enforce(await this.limiter.count(FAMILY, this.clientOf(request.raw, verdict), rate), reply);
+      // The guard would wait for the database all over again.
+      if (verdict instanceof Problem && verdict.code === 'unavailable') throw verdict;
     });
   }
 }

@@ -1,12 +1,14 @@
 import { Body, Controller, Param, Post, Res } from '@nestjs/common';
 import { ApiParam, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
-import { idempotencyKeyOf, Operation } from '../http/index.js';
+import { ConfinedBy } from '../access/index.js';
+import { callerOf, idempotencyKeyOf, Operation } from '../http/index.js';
 import { enforce } from './caller-limit.js';
 import { Allowance, ConsumeDto } from './limit.dto.js';
 import { LimitsService } from './limits.service.js';
 
 @ApiTags('Limits')
+@ConfinedBy('name')
 @Controller('v1/limits')
 export class LimitsController {
   constructor(private readonly limits: LimitsService) {}
@@ -31,7 +33,8 @@ export class LimitsController {
     @Res({ passthrough: true }) reply: FastifyReply,
   ) {
     const key = idempotencyKeyOf(reply.request.headers);
-    const { allowance, replayed } = await this.limits.execute(name, body, key);
+    const { space } = callerOf(reply.request) ?? {};
+    const { allowance, replayed } = await this.limits.execute(name, body, key, space);
     if (replayed) reply.raw.setHeader('idempotent-replayed', 'true');
     enforce(allowance, reply, { name });
     return allowance;

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { invalid } from '#cache';
 import { checked, identifier, validated, type Input } from '../common/index.js';
+import { recordId } from '../idempotency/index.js';
 import { KeyedLimiter } from './keyed-limiter.js';
 import { ConsumeDto, type Allowance } from './limit.dto.js';
 import { Limiter, type Consumption } from './limiter.js';
@@ -28,13 +29,13 @@ export class LimitsService {
     name: string,
     input: Input<ConsumeDto>,
     idempotencyKey?: string,
+    space?: string,
   ): Promise<Consumption> {
     checked(identifier, 'name', name);
     const { cost, ...rate } = validated(ConsumeDto, input);
     if (cost > rate.limit) throw invalid('cost', 'is above limit, so it could never be allowed');
     const charge = { family: 'named', name, rate, cost };
     if (idempotencyKey === undefined) return this.limiter.charge(charge);
-    checked(identifier, 'Idempotency-Key', idempotencyKey);
-    return this.keyed.charge(charge, idempotencyKey);
+    return this.keyed.charge(charge, recordId(idempotencyKey, space));
   }
 }

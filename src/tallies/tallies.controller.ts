@@ -2,7 +2,8 @@ import { Controller, Delete, Get, Post, Put, Req, Res } from '@nestjs/common';
 import { ApiExtraModels, ApiParam, ApiResponse, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply as Reply, FastifyRequest } from 'fastify';
 import { Problem } from '#cache';
-import { jsonViewOf, Operation, refuseBody } from '../http/index.js';
+import { ConfinedBy, Confining } from '../access/index.js';
+import { callerOf, jsonViewOf, Operation, refuseBody } from '../http/index.js';
 import { TalliesService } from './tallies.service.js';
 import * as dto from './tally.dto.js';
 
@@ -19,6 +20,7 @@ const WRITE_FAILURES = {
 
 @ApiTags('Tallies')
 @ApiExtraModels(...Object.values(dto.OPERATIONS))
+@ConfinedBy('name')
 @Controller('v1/tallies')
 export class TalliesController {
   constructor(private readonly tallies: TalliesService) {}
@@ -76,6 +78,7 @@ export class TalliesController {
   }
 
   @Post()
+  @Confining()
   @Operation({
     summary: 'Run a batch',
     description:
@@ -95,7 +98,7 @@ export class TalliesController {
     errors: { unavailable: 'Redis is down, and the batch only reads', ...WRITE_FAILURES },
   })
   batch(@Req() { body }: Request, @Res() reply: Reply) {
-    return answer(reply, () => this.tallies.batch(body));
+    return answer(reply, () => this.tallies.batch(body, callerOf(reply.request)?.reach));
   }
 
   @Delete(':name')

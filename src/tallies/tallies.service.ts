@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { Problem } from '#cache';
+import type { Reach } from '../access/index.js';
 import { checked, identifier, validated, type Input } from '../common/index.js';
 import * as dto from './tally.dto.js';
 
@@ -35,9 +36,17 @@ export class TalliesService {
   }
 
   /** A malformed batch runs nothing. An operation that fails leaves the others applied. */
-  async batch(batch: Input<dto.TallyBatchDto>): Promise<dto.TallyResults> {
+  async batch(batch: Input<dto.TallyBatchDto>, reach?: Reach): Promise<dto.TallyResults> {
     const { operations } = validated(dto.TallyBatchDto, batch);
-    return { results: (await this.store.run(operations)).map(resultOf) };
+    const objections = operations.map(({ name }) => reach?.objectionTo([name]));
+    const allowed = operations.filter((_, index) => !objections[index]);
+    const outcomes = allowed.length > 0 ? await this.store.run(allowed) : [];
+    let next = 0;
+    return {
+      results: objections.map((objection) =>
+        objection ? errorOf(objection) : resultOf(outcomes[next++] as dto.Outcome),
+      ),
+    };
   }
 
   private async run(operation: dto.TallyOperation): Promise<dto.Outcome> {
@@ -66,6 +75,9 @@ function refusalOf({ verdict, tally }: dto.Outcome): Problem | undefined {
 
 function resultOf(outcome: dto.Outcome): dto.TallyResult {
   const refusal = refusalOf(outcome);
-  if (!refusal) return outcome.tally ?? { value: null };
-  return { error: { code: refusal.code, detail: refusal.message, ...refusal.facts } };
+  return refusal ? errorOf(refusal) : (outcome.tally ?? { value: null });
 }
+
+const errorOf = ({ code, message, facts }: Problem): dto.TallyResult => ({
+  error: { code, detail: message, ...facts },
+});

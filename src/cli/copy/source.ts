@@ -37,6 +37,12 @@ export const COPIED: Table[] = [
     mustBeEmpty: true,
     columns: ['prefix', 'version', 'min', 'max', 'ttl_ms', 'history_days'],
   },
+  {
+    name: 'api_key',
+    noun: 'API keys',
+    mustBeEmpty: true,
+    columns: ['id', 'hash', 'name', 'scope', 'prefixes', 'created_at'],
+  },
   { name: 'prefix_rule_clock', columns: ['id', 'version'] },
   {
     name: 'history_change',

@@ -41,8 +41,8 @@ export class NumInfoAdapter extends FastifyAdapter {
   readonly stages: Stages;
   readonly usesFastPath: boolean;
   private hasMiddleware = false;
-  /** Runs for each route before its body is read, and throws to refuse the request. */
-  precheck?: (request: FastifyRequest, reply: FastifyReply) => void;
+  /** Runs for each route before its body is read, and throws or rejects to refuse the request. */
+  precheck?: (request: FastifyRequest, reply: FastifyReply) => Promise<void> | undefined;
 
   /** With `fastPath`, plain reads and increments of counters are answered ahead of Fastify. */
   constructor({ fastPath = false } = {}) {
@@ -128,8 +128,9 @@ export class NumInfoAdapter extends FastifyAdapter {
   /** A route's own hook runs after the global ones, so RATE_LIMIT counts what this refuses. */
   private addPrecheck(): void {
     const hook: preParsingHookHandler = (request, reply, _payload, done) => {
-      this.precheck?.(request, reply);
-      done();
+      const pending = this.precheck?.(request, reply);
+      if (pending) pending.then(() => done(), done);
+      else done();
     };
     this.getInstance().addHook('onRoute', (route) => {
       route.preParsing = [route.preParsing ?? [], hook].flat();

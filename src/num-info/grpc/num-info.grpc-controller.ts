@@ -2,7 +2,7 @@ import { Metadata } from '@grpc/grpc-js';
 import { applyDecorators, Controller, UseFilters, UseGuards } from '@nestjs/common';
 import { GrpcMethod } from '@nestjs/microservices';
 import { invalid } from '#cache';
-import { RequireScope } from '../../access/index.js';
+import { Confining, RequireScope, type Caller } from '../../access/index.js';
 import { checked, identifier, toQuotedJson } from '../../common/index.js';
 import type { Scope } from '../../config/index.js';
 import {
@@ -19,7 +19,7 @@ import { HistoryQueries } from '../history/history-queries.js';
 import { idOf, keyOf, type Target } from '../keys.js';
 import { versionOf, type Counter } from '../num-info.entity.js';
 import { NumInfoService } from '../num-info.service.js';
-import type { CounterQuery } from '../read/counter-query.js';
+import { checkValue, type CounterQuery } from '../read/counter-query.js';
 import type { RankedCounter } from '../read/read.dto.js';
 import { Rules } from '../rules/rules.js';
 import { commands, conditionsOf, type Command, type VersionConditions } from '../write/commands.js';
@@ -62,7 +62,8 @@ function refuseKey(metadata: Metadata): void {
   throw invalid('idempotency-key', 'is not read here; a rule can be set or deleted again safely');
 }
 
-const Rpc = (scope: Scope) => applyDecorators(GrpcMethod(COUNTER_SERVICE), RequireScope(scope));
+const Rpc = (scope: Scope) =>
+  applyDecorators(GrpcMethod(COUNTER_SERVICE), RequireScope(scope), Confining());
 
 const changed = ({ items }: Outcome) => counterMessage(items[0] as Counter);
 
@@ -110,10 +111,10 @@ export class NumInfoGrpcController {
   }
 
   @Rpc('read')
-  watch(request: object, _: Metadata, call: StreamCall) {
+  watch(request: object, _: Metadata, call: StreamCall & Pick<Call, 'caller'>) {
     const { counters } = this;
     return streamReplies(call, async function* (signal) {
-      for await (const { info_key, counter } of counters.stream(request, signal)) {
+      for await (const { info_key, counter } of counters.stream(request, signal, call.caller)) {
         yield entryMessage(info_key, counter);
       }
     });
@@ -211,9 +212,9 @@ export class NumInfoGrpcController {
   }
 
   private async read<Value>(call: Call, query: CounterQuery<Value | null>): Promise<Value> {
-    const { value } = (await this.counters.read(query, () => !call.cancelled)).entry;
-    const absence = value === null && query.absence?.();
-    if (absence) throw absence;
+    const caller = call.caller as Caller;
+    const { value } = (await this.counters.readFor(caller, query, () => !call.cancelled)).entry;
+    checkValue(query, value, caller);
     return value as Value;
   }
 

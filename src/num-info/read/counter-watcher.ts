@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { CacheService, Demand, Lane, Problem, Subscriptions, type Entry, type Query } from '#cache';
-import type { Guest } from '../../access/index.js';
+import { confine, type Caller } from '../../access/index.js';
 import { validated, type Input } from '../../common/index.js';
 import { shed } from '../../telemetry/index.js';
 import { TABLE, targetTag } from '../keys.js';
@@ -50,11 +50,11 @@ export class CounterWatcher implements OnModuleDestroy {
   async *watch(
     input: Input<WatchDto>,
     signal: AbortSignal,
-    guest?: Guest,
+    caller?: Caller,
   ): AsyncGenerator<WatchEvent> {
     const keys = [...new Set(validated(WatchDto, input).key)];
-    guest?.confine(keys);
-    this.admit(keys.length, guest ? GUESTS_SHARE : 1);
+    confine(caller, keys);
+    this.admit(keys.length, caller?.guest ? GUESTS_SHARE : 1);
     const watched = keys.map((info_key): Watched => ({
       info_key,
       query: this.queries.one(info_key),
@@ -62,11 +62,13 @@ export class CounterWatcher implements OnModuleDestroy {
     const subscription = this.subscriptions.subscribe([...keys.map(targetTag), TABLE]);
     const watch = new AbortController();
     const end = () => watch.abort();
+    const stopListening = caller?.revocation?.listen(() => queueMicrotask(end));
     this.watches.add(watch);
     this.watchedKeys += keys.length;
     // Not in `finally` alone, which never runs for a consumer that has stopped pulling.
     watch.signal.addEventListener('abort', () => {
       signal.removeEventListener('abort', end);
+      stopListening?.();
       subscription.close();
       this.watches.delete(watch);
       this.watchedKeys -= keys.length;
@@ -78,7 +80,9 @@ export class CounterWatcher implements OnModuleDestroy {
         !signal.aborted && !watch.signal.aborted;
         lane = this.updating
       ) {
-        yield* await this.changesOf(stale, lane, watch.signal);
+        const changes = await this.changesOf(stale, lane, watch.signal);
+        if (caller?.revocation?.hasHappened) break;
+        yield* changes;
         const expiresAt = Math.min(...watched.map(({ entry }) => entry?.expiresAt ?? 0));
         const { isReset } = await subscription.changed(expiresAt);
         stale = watched.filter(({ entry }) => isReset || !entry || !this.cache.isCurrent(entry));
@@ -88,6 +92,7 @@ export class CounterWatcher implements OnModuleDestroy {
     } finally {
       end();
     }
+    caller?.revocation?.throwIfHappened();
   }
 
   onModuleDestroy(): void {

@@ -44,14 +44,13 @@ export class CachedReadInterceptor implements NestInterceptor<CounterQuery<unkno
       view: this.reflector.get(ReadView, handler).view ?? jsonViewOf(request),
     };
     const caller = callerOf(request) as Caller;
-    caller.guest?.confine(query.reveals());
-    const read = await this.counters.read(query, presenceOf(request.raw));
+    const read = await this.counters.readFor(caller, query, presenceOf(request.raw));
     const { status, headers, body } = readResponse(request.headers, asked, read, caller);
     // Only then do the URL and the access check of public routes alone decide the answer.
     const isPlain = isPublicRoute(context) && this.plainRoutes.has(context.getClass(), handler, 1);
     if (request.method !== 'POST' && isPlain) {
       this.fastPath.remember(request.url, asked);
-      this.edge.stamp(request.headers, read, headers);
+      this.edge.stamp(request.headers, caller, read, headers);
     }
     void reply.status(status).headers(headers);
     return body;

@@ -97,7 +97,7 @@ export class FastPath {
   private read(request: IncomingMessage, response: ServerResponse): boolean {
     const asked = this.recall(request.url ?? '');
     const caller = asked && this.admit(request, 'read');
-    if (!caller) return false;
+    if (!caller || caller.reach?.objectionTo(asked.query.reveals())) return false;
     if (asked.query.isTransient) defer(() => this.answer(request, response, asked, caller));
     else this.answer(request, response, asked, caller);
     return true;
@@ -109,12 +109,21 @@ export class FastPath {
     asked: ReadRequest,
     caller: Caller,
   ): void {
-    const answer = (read: Read<unknown>) => {
+    const respond = (read: Read<unknown>) => {
       const made = readResponse(request.headers, asked, read, caller);
-      this.edge.stamp(request.headers, read, made.headers);
+      this.edge.stamp(request.headers, caller, read, made.headers);
       send(response, made);
     };
     const fail = (error: unknown) => sendProblem(request, response, error);
+    // A read has applied every acknowledged write, so its key needs no poll of its own.
+    const answer = (read: Read<unknown>) => {
+      if (this.access.holds(caller)) respond(read);
+      else
+        this.access
+          .confirm(caller, 'read')
+          .then(() => respond(read))
+          .catch(fail);
+    };
     try {
       caller.guest?.confine(asked.query.reveals());
       const hit = this.counters.peek(asked.query);
@@ -137,6 +146,7 @@ export class FastPath {
     let bytes = '';
     const answer = async () => {
       try {
+        if (!this.access.isConfirmed(caller)) await this.access.confirm(caller, 'write');
         const command = this.bodies.memo(bytes)(key, conditionsOf(headers));
         const outcome = await this.counters.execute(command, idempotencyKeyOf(headers), caller);
         send(response, writeResponse(command, outcome, jsonViewOf(request), request));
@@ -149,7 +159,7 @@ export class FastPath {
     return true;
   }
 
-  /** A guest's increment needs the full path, which limits its rate. */
+  /** A stored key is yet to be confirmed. A guest's increment needs the full path's rate limit. */
   private admit(request: IncomingMessage, scope: 'read' | 'write'): Caller | undefined {
     // An application that sets no CORS_ORIGINS may have its own CORS in Fastify.
     const isForeign =

@@ -9,7 +9,7 @@ import {
   type Representation,
   type View,
 } from '../../http/index.js';
-import type { CounterQuery } from '../read/counter-query.js';
+import { checkValue, type CounterQuery } from '../read/counter-query.js';
 
 /** All that decides the answer to one URL, once the caller is let in. */
 export interface ReadRequest {
@@ -30,8 +30,7 @@ export function readResponse(
   { entry, level }: Read<unknown>,
   caller: Caller,
 ): Answer {
-  caller.guest?.confine(query.reveals(entry.value));
-  if (entry.value === null && query.absence) throw query.absence();
+  checkValue(query, entry.value, caller);
   let made = entry.memo as Representation | undefined;
   if (made?.view !== view) entry.memo = made = represent(entry.value, view);
   const wanted = request['if-match'];

@@ -1,6 +1,6 @@
 import { applyDecorators, UseInterceptors } from '@nestjs/common';
 import { ApiParam, ApiProduces, ApiResponse } from '@nestjs/swagger';
-import { Public } from '../../access/index.js';
+import { Confining, Public } from '../../access/index.js';
 import { Operation, type OperationOptions, type View } from '../../http/index.js';
 import { NumInfo } from '../num-info.entity.js';
 import { CachedReadInterceptor, ReadView } from './cached-read.interceptor.js';
@@ -21,6 +21,7 @@ export const OUT_OF_BOUNDS = {
 
 export const PrivateReadRoute = (options: Options, view?: View) =>
   applyDecorators(
+    Confining(),
     ReadView({ view }),
     UseInterceptors(CachedReadInterceptor),
     Operation({
@@ -41,6 +42,7 @@ export const ReadRoute = (options: Options, view?: View) =>
 export const WatchRoute = (options: Options) =>
   applyDecorators(
     Public(),
+    Confining(),
     ApiProduces('text/event-stream'),
     Operation({
       description:
@@ -53,19 +55,22 @@ export const WatchRoute = (options: Options) =>
   );
 
 export const WriteRoute = (options: Options) =>
-  Operation({
-    scope: 'write',
-    int64: true,
-    returns: NumInfo,
-    honours: ['Idempotency-Key'],
-    ...options,
-    errors: {
-      ...options.errors,
-      idempotency_mismatch: 'the Idempotency-Key was used for another request',
-      not_applied: 'nothing was changed; retry',
-      outcome_unknown: 'the write may have been applied; retry with the same Idempotency-Key',
-    },
-  });
+  applyDecorators(
+    Confining(),
+    Operation({
+      scope: 'write',
+      int64: true,
+      returns: NumInfo,
+      honours: ['Idempotency-Key'],
+      ...options,
+      errors: {
+        ...options.errors,
+        idempotency_mismatch: 'the Idempotency-Key was used for another request',
+        not_applied: 'nothing was changed; retry',
+        outcome_unknown: 'the write may have been applied; retry with the same Idempotency-Key',
+      },
+    }),
+  );
 
 /** A write to one counter that may already exist. */
 export const ConditionalRoute = (options: Options) =>

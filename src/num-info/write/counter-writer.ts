@@ -23,16 +23,15 @@ import { CountersChanged, CountersChanging, type CounterChange } from '../num-in
 import { ChangeFeed } from '../read/change-feed.js';
 import { RuleBook } from '../rules/rule-book.js';
 import { stepsOf, type Command, type DeleteByPrefix, type Expire } from './commands.js';
+import { confinedReplay } from './confinement.js';
 import { CounterTable } from './counter-table.js';
 import { fingerprintOf } from './fingerprint.js';
 import { OUTCOMES, refused, type Outcome } from './outcome.js';
-import { isDue, Workspace } from './workspace.js';
+import { isDue, Workspace, type Author } from './workspace.js';
 
-export interface Write {
+export interface Write extends Author {
   command: Command | Expire;
   idempotencyKey?: string;
-  /** Who the history says made it. */
-  actor?: string;
   /** Committed with the write, unless that is refused. */
   alongside?: Sql[];
 }
@@ -169,15 +168,15 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
 }
 
 function apply(write: Write, workspace: Workspace, ledger: Ledger<Outcome>): Outcome {
-  const { command, idempotencyKey: key, actor } = write;
+  const { command, idempotencyKey: key, reach } = write;
   if (command.op === 'expire')
     return { items: [], deleted: Number(workspace.expired.has(command.targets[0] as string)) };
-  if (key === undefined) return workspace.apply(command, actor);
+  if (key === undefined) return workspace.apply(command, write);
   const fingerprint = fingerprintOf(command);
   const earlier = ledger.recall(key, fingerprint);
   if (earlier instanceof Problem) return refused(earlier);
-  if (earlier) return { ...earlier, replayed: true };
-  const outcome = workspace.apply(command, actor);
+  if (earlier) return confinedReplay(command, earlier, reach);
+  const outcome = workspace.apply(command, write);
   if (outcome.refusal?.code !== 'invalid_request') ledger.record(key, fingerprint, outcome);
   return outcome;
 }

@@ -1,14 +1,23 @@
 import { Problem } from '#cache';
+import type { Reach } from '../../access/index.js';
 import { fitsInt64 } from '../../common/index.js';
 import type { Cause, Recorded } from '../history/recording.js';
 import type { Target } from '../keys.js';
 import { areEqual, timeOf, type Counter } from '../num-info.entity.js';
 import type { Command, DeleteByPrefix, Step } from './commands.js';
+import { objectionToRow } from './confinement.js';
 import { decide, fresh, keyExists, type Context } from './decide.js';
 import { refused, type Outcome } from './outcome.js';
 
 /** How long a hold waits whose units do not fit in their target. */
 const POSTPONE_MS = 60_000;
+
+export interface Author {
+  /** Who the history says made the write. */
+  actor?: string;
+  /** Present if its API key is limited to some prefixes. */
+  reach?: Reach;
+}
 
 /** One row's passage through a batch. */
 export interface Row {
@@ -77,13 +86,14 @@ export class Workspace {
     }
   }
 
-  apply(command: Command, actor?: string): Outcome {
-    if (command.op === 'transaction') return this.transact(command.steps, actor);
-    if (command.op === 'batch') return this.batch(command.steps, actor);
+  apply(command: Command, author: Author = {}): Outcome {
+    const { actor, reach } = author;
+    if (command.op === 'transaction') return this.transact(command.steps, author);
+    if (command.op === 'batch') return this.batch(command.steps, author);
     if (command.op === 'delete_by_prefix') return this.deleteByPrefix(command, actor);
 
     const current = this.find(command.target);
-    const next = decide(command, current, this.context);
+    const next = objectionToRow(command, current, reach) ?? decide(command, current, this.context);
     if (next instanceof Problem) return refused(next);
     if (current && next && next.info_key !== current.info_key && this.live.has(next.info_key)) {
       return refused(keyExists(next.info_key));
@@ -92,10 +102,10 @@ export class Workspace {
     return { items: [next], created: !current };
   }
 
-  private batch(steps: (Step | Problem)[], actor?: string): Outcome {
+  private batch(steps: (Step | Problem)[], author: Author): Outcome {
     const refusals: Record<number, Problem> = {};
     const items = steps.map((step, index) => {
-      const { items, refusal } = step instanceof Problem ? refused(step) : this.apply(step, actor);
+      const { items, refusal } = step instanceof Problem ? refused(step) : this.apply(step, author);
       if (refusal) refusals[index] = refusal;
       return items[0] ?? null;
     });
@@ -103,16 +113,13 @@ export class Workspace {
   }
 
   /** Decides every step before it stores any. */
-  private transact(steps: Step[], actor?: string): Outcome {
+  private transact(steps: Step[], { actor, reach }: Author): Outcome {
     const pending = new Map<Target, Counter | null>();
     const items = [];
     for (const [index, step] of steps.entries()) {
       const { target } = step;
-      const next = decide(
-        step,
-        pending.has(target) ? (pending.get(target) ?? null) : this.find(target),
-        this.context,
-      );
+      const current = pending.has(target) ? (pending.get(target) ?? null) : this.find(target);
+      const next = objectionToRow(step, current, reach) ?? decide(step, current, this.context);
       if (next instanceof Problem) {
         const facts = { ...next.facts, operation_index: index };
         return refused(new Problem(next.code, next.message, facts));

@@ -11,6 +11,7 @@ export const PROBLEM_STATUS = {
   lock_held: 409,
   lock_not_held: 409,
   too_many_rules: 409,
+  too_many_keys: 409,
   pruned: 410,
   precondition_failed: 412,
   body_too_large: 413,
