@@ -78,7 +78,7 @@ const rules = [
 module.exports = {
   forbidden: rules.map((rule) => ({ ...rule, severity: 'error' })),
   options: {
-    exclude: ['\\.spec\\.ts$', '^libs/cache/dist/'],
+    exclude: ['\\.spec\\.ts$', '^libs/[^/]+/dist/'],
     doNotFollow: 'node_modules',
     tsPreCompilationDeps: true,
     tsConfig: { fileName: 'tsconfig.json' },

@@ -3,7 +3,7 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import ts from 'typescript-eslint';
 
 export default defineConfig(
-  globalIgnores(['**/dist', 'coverage', 'data', 'bench/peers']),
+  globalIgnores(['**/dist', 'coverage', 'data', 'bench/peers', 'libs/client/src/openapi.ts']),
   js.configs.recommended,
   ts.configs.recommended,
   { files: ['**/*.cjs'], languageOptions: { sourceType: 'commonjs' } },

@@ -15,7 +15,7 @@ const common = {
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
   modulePathIgnorePatterns: [
-    '<rootDir>/(libs/cache/)?dist/',
+    '<rootDir>/(libs/[^/]+/)?dist/',
     '<rootDir>/examples/shop/',
     '<rootDir>/bench/peers/',
   ],

@@ -1,0 +1,79 @@
+import type { Footprint } from './order.js';
+
+export interface Job {
+  readonly footprint: Footprint;
+  /** Never rejects. */
+  run(): Promise<void>;
+}
+
+interface Entry {
+  job: Job;
+  isRunning: boolean;
+  next?: Entry;
+}
+
+/** In Node a turn takes in all the requests that a server has just read. Browsers slow timers down. */
+function atEndOfTurn(work: () => void): void {
+  const { setImmediate } = globalThis as { setImmediate?: (work: () => void) => unknown };
+  (setImmediate ?? queueMicrotask)(work);
+}
+
+/** Runs a bounded number of jobs at once. A job waits for each earlier one that it conflicts with. */
+export class WriteQueue {
+  readonly #limit: number;
+  #first?: Entry;
+  #last?: Entry;
+  #running = 0;
+  #isScheduled = false;
+
+  constructor(limit: number) {
+    this.#limit = limit;
+  }
+
+  add(job: Job): void {
+    const entry = { job, isRunning: false };
+    if (this.#last) this.#last.next = entry;
+    else this.#first = entry;
+    this.#last = entry;
+    this.#schedule();
+  }
+
+  #schedule(): void {
+    if (this.#isScheduled) return;
+    this.#isScheduled = true;
+    atEndOfTurn(() => {
+      this.#isScheduled = false;
+      this.#startJobs();
+    });
+  }
+
+  /** Looks only so far ahead, so that a long queue costs no more than a short one. */
+  #startJobs(): void {
+    const earlier: Footprint[] = [];
+    for (let entry = this.#first; entry; entry = entry.next) {
+      if (this.#running >= this.#limit || earlier.length >= 2 * this.#limit) return;
+      const { footprint } = entry.job;
+      if (!entry.isRunning && !earlier.some((each) => each.conflictsWith(footprint))) {
+        void this.#run(entry);
+      }
+      earlier.push(footprint);
+    }
+  }
+
+  async #run(entry: Entry): Promise<void> {
+    entry.isRunning = true;
+    this.#running++;
+    await entry.job.run();
+    this.#running--;
+    this.#remove(entry);
+    if (this.#first) this.#schedule();
+  }
+
+  #remove(entry: Entry): void {
+    let before: Entry | undefined;
+    for (let each = this.#first; each && each !== entry; each = each.next) before = each;
+    if (before) before.next = entry.next;
+    else this.#first = entry.next;
+    if (this.#last === entry) this.#last = before;
+  }
+}
