@@ -23,7 +23,11 @@ export const onServerCore = (command: string[], cores = SERVER_CORE) => ({
   args: ['-c', cores, ...command],
 });
 
+export const onBothCores = (pid?: number) =>
+  execFileSync('taskset', ['-acp', BOTH_CORES, String(pid)]);
+
 export interface Stores {
+  databasePid: number;
   /** Settings for an empty database and an empty Redis database. */
   create(): Promise<{ DATABASE_URL: string; REDIS_URL: string }>;
 }
@@ -39,10 +43,10 @@ export async function startStores(env?: Env): Promise<Stores> {
     await startMysql('mariadb', defaults, env),
     await startRedis(['--databases', '64']),
   ];
-  for (const { pid } of [mariadb, redis])
-    execFileSync('taskset', ['-acp', BOTH_CORES, String(pid)]);
+  for (const { pid } of [mariadb, redis]) onBothCores(pid);
   let used = 0;
   return {
+    databasePid: Number(mariadb.pid),
     create: async () => ({
       DATABASE_URL: await mariadb.createDatabase(),
       REDIS_URL: `${redis.url}/${used++}`,

@@ -85,11 +85,10 @@ export function loop(
           latenciesMs.push(performance.now() - sentMs);
         }
       }, callers);
-      const p99Ms = quantile(latenciesMs, 0.99);
       return {
         requests: latenciesMs.length,
         seconds: (performance.now() - startMs) / 1000,
-        p99Ms,
+        p99Ms: quantile(latenciesMs, 0.99),
         failed,
       };
     },

@@ -1,7 +1,7 @@
 export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
 export const quantile = (values: number[], share: number) =>
-  values.toSorted((a, b) => a - b)[Math.floor(values.length * share)] ?? NaN;
+  Float64Array.from(values).sort()[Math.floor(values.length * share)] ?? NaN;
 
 /** Three significant digits, or all of a whole part that has more. */
 export const figure = (value: number) =>

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { massExpiry, ruleCosts, seriesTimes } from './billing.js';
 import { boardLoads, boardSizes, boardWrites, startRivals } from './boards.js';
+import { clientRace } from './client.js';
 import { farInstances, nearInstances } from './instances.js';
 import { loads, type Load } from './loads.js';
 import { benchmark, residentMb, type Stores } from './machine.js';
@@ -102,7 +103,9 @@ async function boards(stores: Stores) {
   await Promise.all(rivals.map((server) => server.stop()));
 }
 
-const usual = { throughput, latency, memory, edge, boards };
+const client = (stores: Stores) => clientRace(stores, timing);
+
+const usual = { throughput, latency, memory, edge, boards, client };
 const sections = choose<(stores: Stores) => Promise<void>>(
   'sections',
   {

@@ -1,17 +1,11 @@
 import { toJson } from './json.js';
-import { listing, type Listing } from './listing.js';
 import { segment } from './paths.js';
 import type { Transport } from './transport.js';
-import type { CallOptions } from './types.js';
+import type { CallOptions, Fields, Schemas } from './types.js';
 
-export interface ApiKey {
-  id: number | string;
-  name: string;
-  scope: 'read' | 'write' | 'admin';
-  prefixes?: string[] | null;
-}
+const KEYS = '/v1/keys';
 
-/** API keys. */
+/** API keys. All but `current` need `admin`. */
 export class Keys {
   readonly #transport: Transport;
 
@@ -19,23 +13,25 @@ export class Keys {
     this.#transport = transport;
   }
 
+  /** The key of this client. */
+  current(options?: CallOptions): Promise<Schemas['CurrentKey']> {
+    return this.#transport.get(`${KEYS}/current`, options);
+  }
+
+  async list(options?: CallOptions): Promise<Schemas['StoredKey'][]> {
+    return (await this.#transport.get<Schemas['KeyList']>(KEYS, options)).items;
+  }
+
   /** The answer has the secret, this once. */
   async create(
-    fields: Omit<ApiKey, 'id'>,
+    fields: Fields<'CreateKeyDto'>,
     options?: CallOptions,
-  ): Promise<ApiKey & { secret: string }> {
-    return this.#transport.unkeyed(
-      { method: 'POST', path: '/v1/keys', body: toJson(fields) },
-      options,
-    );
+  ): Promise<Schemas['CreatedKey']> {
+    return this.#transport.unkeyed({ method: 'POST', path: KEYS, body: toJson(fields) }, options);
   }
 
-  list(query?: object, options?: CallOptions): Listing<ApiKey> {
-    return listing(this.#transport, '/v1/keys', { ...query }, options);
-  }
-
-  async revoke(id: ApiKey['id'], options?: CallOptions): Promise<void> {
-    const path = `/v1/keys/${segment('id', String(id))}`;
+  async revoke(id: string, options?: CallOptions): Promise<void> {
+    const path = `${KEYS}/${segment('id', id)}`;
     await this.#transport.unkeyed({ method: 'DELETE', path }, options);
   }
 }
