@@ -104,7 +104,8 @@ export const seriesTimes = (stores: Stores) =>
         SELECT seq, ${startMs} + seq * 3153, 'increment', 1, ${key}, seq, seq + 1, 400
         FROM ${numbers(url, first, first + MILLION - 1)}`);
     }
-    Object.assign(server, await startService(server.env as Settings));
+    const { PORT: _, ...settings } = server.env;
+    Object.assign(server, await startService(settings as Settings));
     const beganMs = performance.now();
     const isSummed = `SELECT 1 FROM history_progress WHERE days = 0 AND position >= ${10 * MILLION}`;
     await eventually(async () => (await query(isSummed)).length > 0, {

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { massExpiry, ruleCosts, seriesTimes } from './billing.js';
 import { boardLoads, boardSizes, boardWrites, startRivals } from './boards.js';
 import { clientRace } from './client.js';
+import { coldLoad, startCold } from './cold.js';
 import { farInstances, nearInstances } from './instances.js';
 import { loads, type Load } from './loads.js';
 import { benchmark, residentMb, type Stores } from './machine.js';
@@ -105,7 +106,13 @@ async function boards(stores: Stores) {
 
 const client = (stores: Stores) => clientRace(stores, timing);
 
-const usual = { throughput, latency, memory, edge, boards, client };
+async function cold(stores: Stores) {
+  const rivals = await startCold(stores);
+  report(coldLoad.title, await race(rivals, coldLoad));
+  await Promise.all(rivals.map((server) => server.stop()));
+}
+
+const usual = { throughput, latency, memory, edge, boards, cold, client };
 const sections = choose<(stores: Stores) => Promise<void>>(
   'sections',
   {

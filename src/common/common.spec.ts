@@ -18,6 +18,23 @@ it("gives a module's large float as a number", () => {
   expect(parseJson('[6.02e23,1e18]')).toEqual([6.02e23, 1e18]);
 });
 
+it('parses as JSON.parse does, but refuses a name with two values', () => {
+  const member = fc.tuple(
+    fc.constantFrom('a', 'b', '":', '\\', '__proto__'),
+    fc.constantFrom(1, 2, ':', '":'),
+  );
+  const property = fc.property(fc.array(member), fc.constantFrom('', ' \n'), (members, space) => {
+    const written = members.map((pair) =>
+      pair.map((each) => JSON.stringify(each)).join(`${space}:`),
+    );
+    const text = `[{${written.join()}}]`;
+    const isClear = members.every(([name, value]) => new Map(members).get(name) === value);
+    if (isClear) expect(JSON.stringify(parseJson(text))).toBe(JSON.stringify(JSON.parse(text)));
+    else expect(() => parseJson(text)).toThrow(/Duplicate/);
+  });
+  fc.assert(property, seeded);
+});
+
 describe('64-bit input', () => {
   it('keeps every digit, bare or quoted', () => {
     fc.assert(

@@ -111,7 +111,9 @@ export const IsIntBetween = (min: number, max: number) =>
 export const IsList = (maxItems: number) =>
   applyDecorators(validator.IsArray(), validator.ArrayNotEmpty(), validator.ArrayMaxSize(maxItems));
 
-type Constraint = ReturnType<validator.MetadataStorage['getTargetValidationMetadatas']>[number];
+export type Constraint = ReturnType<
+  validator.MetadataStorage['getTargetValidationMetadatas']
+>[number];
 
 /** The rule that a field's constraints amount to. A message of the field's own is kept. */
 export function ruleOf(all: Constraint[]): Rule {

@@ -1,7 +1,11 @@
 import { ApiProperty, getSchemaPath, type ApiPropertyOptions } from '@nestjs/swagger';
-import { getMetadataStorage, validateSync, type ValidationOptions } from 'class-validator';
+import {
+  getMetadataStorage,
+  type ValidationArguments,
+  type ValidationOptions,
+} from 'class-validator';
 import { invalid, Problem } from '#cache';
-import { checked, constraintOf, oneOf, ruleOf, type Rule } from './rules.js';
+import { checked, constraintOf, oneOf, ruleOf, type Constraint, type Rule } from './rules.js';
 
 /** What a caller may pass for a DTO: a 64-bit field also takes a number or a decimal string. */
 export type Input<Dto> = { [Field in keyof Dto]?: Loose<Dto[Field]> };
@@ -14,10 +18,14 @@ type Loose<Value> = Value extends bigint
       : Value;
 
 type DtoClass<Dto = object> = new () => Dto;
-type Rules = Map<string, Rule & { required: boolean }>;
+type Check = (value: unknown) => boolean;
+type Rules = Map<string, Rule & { required: boolean; check: Check }>;
 
-const RULES = Symbol('rules');
-const rulesOf = (dto: object) => Reflect.getMetadata(RULES, dto) as Rules | undefined;
+const RULES = new WeakMap<object, Rules>();
+const rulesOf = (Dto: object | null): Rules =>
+  Dto
+    ? (RULES.get(Dto) ?? rulesOf(Object.getPrototypeOf(Dto) as object | null))
+    : (new Map() as Rules);
 
 /**
  * Describes a field for Swagger, and gives it the coercion and the wording of errors that go with
@@ -33,7 +41,8 @@ export function Field(description: string, example?: unknown) {
     const rule = ruleOf(constraints);
     const required =
       initial === undefined && !constraints.some((each) => each.name === 'isOptional');
-    Reflect.defineMetadata(RULES, new Map(rulesOf(Dto)).set(name, { ...rule, required }), Dto);
+    const check = checkOf(constraints);
+    RULES.set(Dto, new Map(rulesOf(Dto)).set(name, { ...rule, required, check }));
 
     ApiProperty({
       ...rule.schema,
@@ -45,9 +54,23 @@ export function Field(description: string, example?: unknown) {
   };
 }
 
+/** class-validator's own validators. Its executor would look them up for each object, at ten times their cost. */
+function checkOf(all: Constraint[]): Check {
+  const checks = all.flatMap(({ constraintCls, constraints, each }) =>
+    getMetadataStorage()
+      .getTargetValidatorConstraints(constraintCls)
+      .map(({ instance }): Check => {
+        const args = { constraints } as ValidationArguments;
+        const check = (value: unknown) => instance.validate(value, args) as boolean;
+        return (value) => (each && Array.isArray(value) ? value.every(check) : check(value));
+      }),
+  );
+  return (value) => checks.every((check) => check(value));
+}
+
 /** Makes a checked DTO from what a caller sent, or throws a problem that names the field. */
 export function validated<Dto extends object>(Dto: DtoClass<Dto>, input: unknown, at = ''): Dto {
-  const rules = rulesOf(Dto) ?? (new Map() as Rules);
+  const rules = rulesOf(Dto);
   const path = (name: string) => (at ? `${at}.${name}` : name);
   const given = fieldsOf(input, at);
   for (const name in given) {
@@ -58,17 +81,15 @@ export function validated<Dto extends object>(Dto: DtoClass<Dto>, input: unknown
 
   const dto = new Dto();
   for (const [name, rule] of rules) {
-    const value = given[name];
-    if (value === undefined) continue;
-    // @IsOptional would let it through.
-    if (value === null)
+    const sent = given[name];
+    if (sent === undefined && !rule.required) continue;
+    const value = sent == null || !rule.coerce ? sent : rule.coerce(sent, path(name));
+    if (value == null || !rule.check(value)) {
       throw invalid(path(name), complaintAbout(value, rule.expects, rule.required));
-    Reflect.set(dto, name, rule.coerce ? rule.coerce(value, path(name)) : value);
+    }
+    (dto as Record<string, unknown>)[name] = value;
   }
-  const [error] = validateSync(dto, { forbidUnknownValues: false });
-  if (!error) return dto;
-  const { expects = 'valid', required = true } = rules.get(error.property) ?? {};
-  throw invalid(path(error.property), complaintAbout(error.value, expects, required));
+  return dto;
 }
 
 function complaintAbout(value: unknown, expects: string, required: boolean): string {

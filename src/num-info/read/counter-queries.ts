@@ -15,7 +15,7 @@ import { pageOf, rankOf } from './ranking.js';
 import * as dto from './read.dto.js';
 import { ScanLanes } from './scan-lanes.js';
 
-/** A class, not closures, because one is kept for every cached URL. */
+/** A class, not closures, because one is made for every read. */
 class OneCounter implements CounterQuery<Counter | null> {
   readonly key: string;
 
@@ -36,6 +36,10 @@ class OneCounter implements CounterQuery<Counter | null> {
 
   load(demand: Demand) {
     return this.loader.one(this.target, demand);
+  }
+
+  forKey(key: string) {
+    return new OneCounter(keyOf(key), this.loader);
   }
 
   absence() {

@@ -25,7 +25,7 @@ import { presenceOf, readResponse, type ReadRequest } from './read-response.js';
 import { BASE_PATH, writeResponse } from './write-response.js';
 
 const INCREMENT = new RegExp(`^${BASE_PATH}/key/([^/?#]+)/increment(?:\\?int64=string)?$`);
-const KEYED_READ = new RegExp(`^${BASE_PATH}/key/([^/?#]+)(/[^#]+)$`);
+const KEYED_READ = new RegExp(`^${BASE_PATH}/key/([^/?#]+)([^#]*)$`);
 const MAX_INCREMENT_BYTES = 1024;
 const URL_OVERHEAD_BYTES = 300;
 const MEMORY_SHARE = 1 / 2;
@@ -71,7 +71,7 @@ export class FastPath {
 
   remember(url: string, asked: ReadRequest): void {
     const rest = asked.query.forKey && KEYED_READ.exec(url)?.[2];
-    this.reads?.set(rest ? `*${rest}` : url, asked);
+    this.reads?.set(rest === undefined ? url : `*${rest}`, asked);
   }
 
   /** Names the increment's route, whose guards and the like must not be skipped. */
@@ -85,7 +85,7 @@ export class FastPath {
     const known = url.startsWith('/') && this.reads?.peek(url);
     if (known) return known;
     const [, escaped = '', rest] = KEYED_READ.exec(url) ?? [];
-    const like = rest && this.reads?.peek(`*${rest}`);
+    const like = rest !== undefined && this.reads?.peek(`*${rest}`);
     try {
       const query = like && like.query.forKey?.(unescaped(escaped) ?? '');
       return query ? { query, view: like.view } : undefined;

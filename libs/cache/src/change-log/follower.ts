@@ -51,6 +51,8 @@ export class Follower extends EventEmitter<{
     private readonly clock: Clock,
   ) {
     super();
+    // Each part that holds something derived listens.
+    this.setMaxListeners(Infinity);
     database.identity.on('changed', () =>
       this.reset('The database has restarted, moved or been restored'),
     );

@@ -33,3 +33,26 @@ export class Batcher<Item, Result> {
     return { items, result };
   }
 }
+
+/** What is asked in one turn shares a job, which waits for no earlier one. */
+export class TurnBatcher<Item, Result> {
+  private open?: { items: Item[]; results: Promise<Result[]> };
+
+  constructor(
+    private readonly job: (items: Item[]) => Promise<Result[]>,
+    private readonly maxItems: number,
+  ) {}
+
+  ask(item: Item): Promise<Result | undefined> {
+    if (!this.open || this.open.items.length === this.maxItems) {
+      const items: Item[] = [];
+      const results = endOfTurn().then(() => {
+        if (this.open?.items === items) this.open = undefined;
+        return this.job(items);
+      });
+      this.open = { items, results };
+    }
+    const index = this.open.items.push(item) - 1;
+    return this.open.results.then((results) => results[index]);
+  }
+}

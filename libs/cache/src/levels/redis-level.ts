@@ -3,7 +3,7 @@ import { KeyvAdapter, type Cache as CacheManager, type CacheManagerStore } from 
 import { redisInsStore } from 'cache-manager-ioredis-yet';
 import { Keyv } from 'keyv';
 import type { Tag } from '../change-log/index.js';
-import { CoreOptions, digest } from '../common/index.js';
+import { CoreOptions, digest, TurnBatcher } from '../common/index.js';
 import { Database } from '../database/index.js';
 import { RedisService } from '../redis/index.js';
 import type { Entry, Query } from './query.js';
@@ -22,6 +22,11 @@ type Stored = [
   recordedTags?: readonly Tag[],
 ];
 
+type Item = { key: string; value: string; ttl: number };
+
+/** More would make one slow reply of many small ones. */
+const KEYS_PER_CALL = 100;
+
 /** The token of the cache-manager instance, whose store is `redisStore`. */
 export const SHARED_CACHE = Symbol('shared cache');
 
@@ -31,12 +36,16 @@ export function redisStore(redis: RedisService): Keyv[] | undefined {
   const store = redisInsStore(redis.client) as unknown as CacheManagerStore;
   const guarded = {
     ...store,
-    get: (key: string) => redis.run(() => store.get(key)),
-    set: (key: string, text: string, ttlMs?: number) =>
-      redis.run(() => store.set(key, text, ttlMs)),
+    // A cluster takes many keys in one command only if they share a slot.
+    mget: (...keys: string[]) =>
+      redis.run((client) =>
+        client.isCluster ? Promise.all(keys.map((key) => store.get(key))) : store.mget(...keys),
+      ),
   };
+  const setMany = (items: Item[]) =>
+    redis.run(() => Promise.all(items.map(({ key, value, ttl }) => store.set(key, value, ttl))));
   const keyv = new Keyv({
-    store: new KeyvAdapter(guarded),
+    store: Object.assign(new KeyvAdapter(guarded), { setMany }),
     useKeyPrefix: false,
     // An entry has its own expiry, so it needs no envelope.
     serialize: ({ value }) => value as string,
@@ -48,6 +57,15 @@ export function redisStore(redis: RedisService): Keyv[] | undefined {
 /** Shares entries between instances. Nothing here is trusted until its stamp has been checked. */
 @Injectable()
 export class RedisLevel {
+  private readonly gets = new TurnBatcher(
+    (keys: string[]) => this.manager.mget<string>(keys),
+    KEYS_PER_CALL,
+  );
+  private readonly sets = new TurnBatcher(
+    (items: Item[]) => this.manager.mset(items),
+    KEYS_PER_CALL,
+  );
+
   constructor(
     @Inject(SHARED_CACHE) private readonly manager: CacheManager,
     private readonly options: CoreOptions,
@@ -57,7 +75,7 @@ export class RedisLevel {
   /** Any failure is a miss. */
   async get(query: Query<unknown>): Promise<Entry<unknown> | undefined> {
     const { codec } = query;
-    const text = this.options.redis && (await this.manager.get<string>(this.nameOf(query)));
+    const text = this.options.redis && (await this.gets.ask(this.nameOf(query)));
     if (!text) return undefined;
     try {
       const [revision, token, expiresAt, leadMs, json, tags = query.tags] = JSON.parse(
@@ -81,7 +99,7 @@ export class RedisLevel {
     // As text: given an object, the store would revive strings that look like dates or functions.
     const text = JSON.stringify(stored);
     if (Buffer.byteLength(text) > MAX_VALUE_BYTES) return;
-    this.manager.set(this.nameOf(query), text, ttlMs).catch(() => undefined);
+    this.sets.ask({ key: this.nameOf(query), value: text, ttl: ttlMs }).catch(() => undefined);
   }
 
   private nameOf({ key, isRecorded }: Query<unknown>): string {
