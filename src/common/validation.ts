@@ -19,7 +19,8 @@ type Loose<Value> = Value extends bigint
 
 type DtoClass<Dto = object> = new () => Dto;
 type Check = (value: unknown) => boolean;
-type Rules = Map<string, Rule & { required: boolean; check: Check }>;
+type FieldRule = Rule & { required: boolean; check: Check };
+type Rules = Map<string, FieldRule>;
 
 const RULES = new WeakMap<object, Rules>();
 const rulesOf = (Dto: object | null): Rules =>
@@ -71,26 +72,29 @@ function checkOf(all: Constraint[]): Check {
 /** Makes a checked DTO from what a caller sent, or throws a problem that names the field. */
 export function validated<Dto extends object>(Dto: DtoClass<Dto>, input: unknown, at = ''): Dto {
   const rules = rulesOf(Dto);
-  const path = (name: string) => (at ? `${at}.${name}` : name);
   const given = fieldsOf(input, at);
+  const dto = new Dto() as Record<string, unknown>;
   for (const name in given) {
-    if (rules.has(name)) continue;
-    const known = [...rules.keys()].join(', ') || 'none';
-    throw invalid(path(name.slice(0, 100)), `is not known here (known: ${known})`);
-  }
-
-  const dto = new Dto();
-  for (const [name, rule] of rules) {
-    const sent = given[name];
-    if (sent === undefined && !rule.required) continue;
-    const value = sent == null || !rule.coerce ? sent : rule.coerce(sent, path(name));
-    if (value == null || !rule.check(value)) {
-      throw invalid(path(name), complaintAbout(value, rule.expects, rule.required));
+    const [rule, sent] = [rules.get(name), given[name]];
+    if (!rule) {
+      const known = [...rules.keys()].join(', ') || 'none';
+      throw invalid(pathOf(at, name.slice(0, 100)), `is not known here (known: ${known})`);
     }
-    (dto as Record<string, unknown>)[name] = value;
+    if (sent === undefined) continue;
+    const value = sent !== null && rule.coerce ? rule.coerce(sent, pathOf(at, name)) : sent;
+    if (value === null || !rule.check(value)) throw refusal(pathOf(at, name), value, rule);
+    dto[name] = value;
   }
-  return dto;
+  rules.forEach((rule, name) => {
+    if (rule.required && dto[name] === undefined) throw refusal(pathOf(at, name), undefined, rule);
+  });
+  return dto as Dto;
 }
+
+const pathOf = (at: string, name: string) => (at ? `${at}.${name}` : name);
+
+const refusal = (path: string, value: unknown, { expects, required }: FieldRule) =>
+  invalid(path, complaintAbout(value, expects, required));
 
 function complaintAbout(value: unknown, expects: string, required: boolean): string {
   if (value === undefined) return `is required and must be ${expects}`;

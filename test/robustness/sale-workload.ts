@@ -9,6 +9,7 @@ const [STOCK, SOLD] = ['sale:stock', 'sale:sold'];
 const PREFIXES = ['count:', 'register:', 'sale:'];
 const FEED = '/v1/num-infos/history?prefix=&sort=at&limit=1000';
 
+const isRecorded = ({ info_key }) => PREFIXES.some((prefix) => info_key.startsWith(prefix));
 const add = (info_key: string, by: number) => ({ op: 'increment', info_key, by });
 
 /**
@@ -74,7 +75,9 @@ export class SaleWorkload {
       series.push({ ...subject, items: (await get(`/v1/num-infos/series?${query}`)).items });
     }
     const rows = await sql(databaseUrl, 'SELECT info_key, info_num FROM num_info');
-    const stored = Object.fromEntries(rows.map((row) => [row.info_key, Number(row.info_num)]));
+    const stored = Object.fromEntries(
+      rows.filter(isRecorded).map((row) => [row.info_key, Number(row.info_num)]),
+    );
     const { fed, feedErrors, sums } = this;
     return { changes: changes.reverse(), series, stored, fed, feedErrors, sums, units: UNITS };
   }

@@ -1,7 +1,7 @@
 import { Problem, type ProblemCode } from '#cache';
 import { toQuotedJson } from '../../common/index.js';
 import type { Codec } from '../../idempotency/index.js';
-import type { Counter } from '../num-info.entity.js';
+import { COLUMN_NAMES, type Counter } from '../num-info.entity.js';
 import type { BatchResults } from '../read/read.dto.js';
 
 /** What a command did. A refusal is an outcome too: it is recorded and replayed like any other. */
@@ -19,7 +19,11 @@ export interface Outcome {
 
 type StoredProblem = { code: ProblemCode; detail: string; facts: Record<string, unknown> };
 
-interface StoredOutcome extends Omit<Outcome, 'refusal' | 'refusals'> {
+/** A counter, or the index of an earlier item from which it differs only by this value. */
+type StoredItem = Counter | null | [index: number, value: string];
+
+interface StoredOutcome extends Omit<Outcome, 'items' | 'refusal' | 'refusals'> {
+  items: StoredItem[];
   refusal?: StoredProblem;
   refusals?: Record<number, StoredProblem>;
 }
@@ -44,9 +48,28 @@ const problemOf = ({ code, detail, facts }: StoredProblem) => new Problem(code, 
 const mapped = <From, To>(values: Record<number, From>, convert: (value: From) => To) =>
   Object.fromEntries(Object.entries(values).map(([index, value]) => [index, convert(value)]));
 
+/** A batch names few counters many times, and its record is kept for a day. */
+function shortened(items: Outcome['items']): StoredItem[] {
+  const lastWhole = new Map<number, number>();
+  return items.map((item, index) => {
+    if (!item) return item;
+    const like = lastWhole.get(item.id);
+    if (like !== undefined && differByValue(items[like] as Counter, item))
+      return [like, String(item.info_num)];
+    lastWhole.set(item.id, index);
+    return item;
+  });
+}
+
+const OTHER_COLUMNS = COLUMN_NAMES.filter((name) => name !== 'info_num');
+const differByValue = (a: Counter, b: Counter) =>
+  OTHER_COLUMNS.every((name) => a[name] === b[name]);
+
 function encodeOutcome({ refusal, refusals, ...outcome }: Outcome): string {
   return toQuotedJson({
     ...outcome,
+    // 0.1.0 may replay any other record.
+    items: refusals ? shortened(outcome.items) : outcome.items,
     refusal: refusal && storedOf(refusal),
     refusals: refusals && mapped(refusals, storedOf),
   } satisfies StoredOutcome);
@@ -58,7 +81,10 @@ function decodeOutcome(text: string): Outcome {
   const { refusal, refusals, items, ...outcome } = JSON.parse(text, revive) as StoredOutcome;
   return {
     ...outcome,
-    items: items.map((item) => item && { ...item, info_num: BigInt(item.info_num) }),
+    items: items.map((item) => {
+      if (!Array.isArray(item)) return item && { ...item, info_num: BigInt(item.info_num) };
+      return { ...(items[item[0]] as Counter), info_num: BigInt(item[1]) };
+    }),
     refusal: refusal && problemOf(refusal),
     refusals: refusals && mapped(refusals, problemOf),
   };

@@ -20,6 +20,8 @@ describe.each(stacks)('on $name', (stack) => {
         { op: 'delete', info_key: 'gone' },
         { op: 'increment', info_key: 'gone' },
         { op: 'set', info_key: 'b', info_num: 1, if_absent: true, if_num: 1 },
+        { op: 'set', info_key: 'b', info_num: 5 },
+        { op: 'set', info_key: 'b', info_num: 6, name: 'B' },
         { op: 'set', info_key: 'b', info_num: String(MAX) },
       ];
       const headers = once();
@@ -31,6 +33,8 @@ describe.each(stacks)('on $name', (stack) => {
         null,
         { error: { code: 'not_found', detail: expect.stringContaining('gone') } },
         { error: { code: 'invalid_request', field: 'operations[5].if_num' } },
+        { name: '', info_num: 5 },
+        { name: 'B', info_num: 6 },
         { info_key: 'b' },
       ]);
       const again = await other.post('/batch', { operations }, headers);
