@@ -1,6 +1,7 @@
 import { copyFileSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { run, scratchDirectory, startInstance, type Instance } from '../support/index.js';
+import { CLIENT_TYPES, clientTypes } from './client-types.js';
 
 const DOCUMENT = resolve('docs/openapi.json');
 
@@ -14,6 +15,10 @@ describe('docs/openapi.json', () => {
   it('is what the service serves (if not: npm run openapi)', async () => {
     const { body } = await instance.http.get('/docs-json');
     expect(JSON.parse(readFileSync(DOCUMENT, 'utf8'))).toEqual(body);
+  });
+
+  it('is what the types of @numinfo/client were made from (if not: npm run openapi)', async () => {
+    expect(readFileSync(CLIENT_TYPES, 'utf8')).toBe(await clientTypes());
   });
 
   it('generates a client that type-checks and works', async () => {

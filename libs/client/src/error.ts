@@ -107,6 +107,10 @@ export const hasCode = <Code extends ErrorCode>(
   code: Code,
 ): error is NumInfoError & { code: Code } => error instanceof NumInfoError && error.code === code;
 
+/** The refusal of a named limit. The service's own limit on its callers has no name. */
+export const isPastLimit = (error: unknown) =>
+  hasCode(error, 'rate_limited') && error.subject !== undefined;
+
 /** For `catch`, where what is missing is null. */
 export function orNull(error: unknown): null {
   if (hasCode(error, 'not_found')) return null;

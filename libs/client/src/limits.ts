@@ -1,4 +1,4 @@
-import { hasCode } from './error.js';
+import { isPastLimit } from './error.js';
 import { segment } from './paths.js';
 import { keyed, type Transport } from './transport.js';
 import type { Fields, Schemas, WriteOptions } from './types.js';
@@ -20,10 +20,7 @@ export class Limits {
   ): Promise<Allowance> {
     const request = keyed('POST', `/v1/limits/${segment('name', name)}/consume`, fields, options);
     try {
-      return await this.#transport.json(request, {
-        signal: options?.signal,
-        isAnswer: isPastLimit,
-      });
+      return await this.#transport.json(request, { signal: options?.signal });
     } catch (error) {
       if (!isPastLimit(error)) throw error;
       const { allowed, limit, remaining, reset_ms } = error as Allowance;
@@ -31,6 +28,3 @@ export class Limits {
     }
   }
 }
-
-/** The service's own limit on the caller is a 429 too, but names nothing. */
-const isPastLimit = (error: unknown) => hasCode(error, 'rate_limited') && 'subject' in error;

@@ -69,6 +69,6 @@ export class Locks {
 
   #change(path: string, fields: object, options?: WriteOptions) {
     const request = keyed('POST', path, fields, options);
-    return this.#transport.send(request, { signal: options?.signal }, (answer) => answer.text());
+    return this.#transport.json(request, { signal: options?.signal });
   }
 }

@@ -15,7 +15,8 @@ export function encode(op: string, info_key: string, fields: unknown): string | 
   if (typeof fields !== 'object' || fields === null) return undefined;
   for (const name in fields) {
     const value = (fields as Record<string, unknown>)[name];
-    if (typeof value === 'object' || name in operation) return undefined;
+    if (typeof value === 'object' || typeof value === 'function' || name in operation)
+      return undefined;
     operation[name] = exact(name, value);
   }
   return JSON.stringify(operation);

@@ -1,6 +1,14 @@
-import { aborted, invalid, NumInfoError, type Problem } from './error.js';
+import { aborted, invalid, isPastLimit, NumInfoError } from './error.js';
+import {
+  connectionFailed,
+  failureOf,
+  refusalOf,
+  silenceOf,
+  timedOut,
+  type Failure,
+} from './failures.js';
 import { toJson, withBigints } from './json.js';
-import { backoffMs, newIdempotencyKey, retryAfterMs, sleep, startTimer } from './retry.js';
+import { backoffMs, newIdempotencyKey, sleep, startTimer } from './retry.js';
 import type {
   ApiRequest,
   CallOptions,
@@ -19,21 +27,12 @@ export interface SendOptions extends FollowOptions {
   until?: number;
   /** Whether an earlier send of the request may have been applied. */
   inDoubt?: boolean;
-  /** Picks out a refusal that is the answer, and not worth a retry. */
-  isAnswer?: (error: NumInfoError) => boolean;
 }
 
-interface Failure {
-  error: NumInfoError;
-  /** Whether another attempt might do better. */
-  isPassing: boolean;
-  /** Whether this attempt is certain to have changed nothing. */
-  isHarmless: boolean;
-  retryAfterMs?: number;
-}
+const MAX_BODY_BYTES = 2 ** 20;
 
-/** How Node says that there was no connection. Browsers do not tell. */
-const NOT_SENT = new Set(['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT']);
+/** A shorter attempt would hardly be answered, and could only leave a write in doubt. */
+const LEAST_ATTEMPT_MS = 50;
 
 /** The service gives a repeat its first answer, so after these no earlier attempt was applied. */
 const DECISIONS = new Set([
@@ -149,14 +148,14 @@ export class Transport {
       if ('value' in outcome) return outcome.value;
 
       ({ error } = outcome);
-      const isAnswer = options.isAnswer?.(error) ?? false;
-      if (isAnswer || (DECISIONS.has(error.code) && !isBatch(request))) mayHaveApplied = false;
+      const isDecided = DECISIONS.has(error.code) || isPastLimit(error);
+      if (isDecided) mayHaveApplied = false;
       else if (!isRead && !outcome.isHarmless) mayHaveApplied = true;
 
       const isSafe = isKeyed || !mayHaveApplied;
       const pauseMs = (outcome.retryAfterMs ?? 0) + backoffMs(failures);
-      if (isAnswer || !outcome.isPassing || !isSafe || signal?.aborted) break;
-      if (performance.now() + pauseMs >= until) break;
+      if (isDecided || !outcome.isPassing || !isSafe || signal?.aborted) break;
+      if (performance.now() + pauseMs + LEAST_ATTEMPT_MS > until) break;
       options.onRetry?.(error);
       await sleep(pauseMs, signal);
     }
@@ -165,6 +164,10 @@ export class Transport {
   }
 
   #initOf({ method, body, idempotencyKey, ifMatch, ifNoneMatch }: ApiRequest): RequestInit {
+    if (body && body.length * 3 > MAX_BODY_BYTES && new Blob([body]).size > MAX_BODY_BYTES) {
+      const detail = 'The body is over 1 MiB.';
+      throw new NumInfoError({ status: 413, code: 'body_too_large', detail });
+    }
     const headers: Record<string, string> = {};
     if (this.#authorization) headers.authorization = this.#authorization;
     if (body !== undefined) headers['content-type'] = 'application/json';
@@ -194,13 +197,7 @@ export class Transport {
       const response = await this.#fetch(this.#base + path, { ...init, signal: attempt.signal });
       return response.ok ? { value: await read(response) } : await refusalOf(response);
     } catch (cause) {
-      if (cause instanceof SyntaxError) {
-        const detail = `The answer from ${this.#base} is not NumInfo's: ${cause.message}`;
-        const error = new NumInfoError({ code: 'bad_response', detail }, { cause });
-        return { error, isPassing: false, isHarmless: false };
-      }
-      const error = attempt.signal.aborted ? timedOut(limitMs) : connectionFailed(cause);
-      return { error, isPassing: true, isHarmless: NOT_SENT.has(reasonOf(cause)?.code ?? '') };
+      return attempt.signal.aborted ? silenceOf(limitMs) : failureOf(cause);
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener('abort', abort);
@@ -208,46 +205,9 @@ export class Transport {
   }
 }
 
-/** A batch is never refused whole for what it holds, so its 404 is that of an unknown route. */
-const isBatch = ({ path }: ApiRequest) => path.startsWith('/v1/num-infos/batch');
-
 export async function readJson<Value>(response: Response): Promise<Value> {
   const text = await response.text();
   return (response.status === 204 ? undefined : withBigints(JSON.parse(text))) as Value;
-}
-
-async function refusalOf(response: Response): Promise<Failure> {
-  const { status, headers } = response;
-  const text = await response.text();
-  const problem: Problem = headers.get('content-type')?.startsWith('application/problem+json')
-    ? withBigints(JSON.parse(text) as Problem)
-    : { status, code: 'bad_response', detail: strangerOf(response) };
-  return {
-    error: new NumInfoError(problem),
-    isPassing: status >= 500 || status === 408 || status === 429,
-    isHarmless: (status >= 400 && status < 500) || problem.code === 'not_applied',
-    retryAfterMs: retryAfterMs(headers.get('retry-after')),
-  };
-}
-
-/** A browser shows a redirect as status 0. */
-const strangerOf = ({ status }: Response) =>
-  status < 400
-    ? 'The answer is a redirect, which is not followed. Give the final address as `url`.'
-    : `Something other than NumInfo, such as a proxy, answered with status ${status}.`;
-
-const timedOut = (ms: number) =>
-  new NumInfoError({ code: 'timeout', detail: `No answer came within ${Math.round(ms)} ms.` });
-
-type Reason = { code?: string; message?: string; cause?: Reason } | undefined;
-
-/** Node says only "fetch failed", and has the reason as the cause. */
-const reasonOf = (error: unknown) => (error as Reason)?.cause ?? (error as Reason);
-
-function connectionFailed(cause: unknown): NumInfoError {
-  const reason = reasonOf(cause);
-  const detail = `The connection failed: ${reason?.message || (reason?.code ?? String(cause))}`;
-  return new NumInfoError({ code: 'connection_failed', detail }, { cause });
 }
 
 function baseOf(given: string | URL): string {
@@ -259,10 +219,13 @@ function baseOf(given: string | URL): string {
   return url.origin + url.pathname.replace(/\/+$/, '');
 }
 
-/** `fetch` would report a bad header as it does a broken connection. */
+/** As UTF-8. `fetch` would report a bad header as it does a broken connection. */
 function headerValue(field: string, value: string): string {
-  if (typeof value === 'string' && /^[ -~]+$/.test(value) && value.trim()) return value;
-  throw invalid(field, 'must be printable ASCII text, and not empty');
+  const isText = typeof value === 'string' && value.length <= 4096 && value.isWellFormed();
+  if (!isText || !value.trim() || /\p{Cc}/u.test(value)) {
+    throw invalid(field, 'must be short text with no control character, and not empty');
+  }
+  return String.fromCharCode(...new TextEncoder().encode(value));
 }
 
 export function positive(field: string, value: number): number {
