@@ -1,13 +1,15 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { isIP } from 'node:net';
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import proxyAddr from '@fastify/proxy-addr';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
 import ipaddr from 'ipaddr.js';
 import { Problem } from '#cache';
-import { Access, type Sender } from '../access/index.js';
-import { Settings, type TrustProxy } from '../config/index.js';
+import { Access, type Sender, type Verdict } from '../access/index.js';
+import { Settings, type Rate, type TrustProxy } from '../config/index.js';
+import { onAdapter } from '../http/index.js';
 import type { Allowance } from './limit.dto.js';
 import { Limiter } from './limiter.js';
 
@@ -36,9 +38,18 @@ function networkOf(text: string): string {
 
 const FAMILY = 'caller';
 
+/** One client's requests of one turn of the event loop. */
+interface Burst {
+  size: number;
+  /** Of them all as one charge, unless they are more than a whole window allows. */
+  allowance: Promise<Allowance | undefined>;
+}
+
 /** RATE_LIMIT: one allowance for each API key, or else each address, over all transports. */
 @Injectable()
 export class CallerLimit implements OnModuleInit {
+  private readonly bursts = new Map<string, Burst>();
+
   constructor(
     private readonly settings: Settings,
     private readonly limiter: Limiter,
@@ -51,8 +62,13 @@ export class CallerLimit implements OnModuleInit {
   async admit(sender: Sender): Promise<void> {
     const rate = this.settings.rateLimit;
     if (!rate) return;
-    const allowance = await this.limiter.count(FAMILY, this.clientOf(sender), rate);
+    const allowance = await this.count(this.clientOf(sender), rate);
     if (!allowance.allowed) throw rateLimited(allowance);
+  }
+
+  /** The same for an HTTP request, whose response also gets the RateLimit headers. */
+  async admitRequest(response: ServerResponse, verdict: Verdict, rate: Rate): Promise<void> {
+    enforce(await this.count(this.clientOf(response.req, verdict), rate), response);
   }
 
   /** The name of the request's API key if that is valid, or else its address. */
@@ -70,10 +86,32 @@ export class CallerLimit implements OnModuleInit {
       if (isExempt(request)) return;
       // A key that is new to this instance must not count against its address.
       const verdict = await this.access.screen(request.raw, 'read');
-      enforce(await this.limiter.count(FAMILY, this.clientOf(request.raw, verdict), rate), reply);
+      await this.admitRequest(reply.raw, verdict, rate);
       // The guard would wait for the database all over again.
       if (verdict instanceof Problem && verdict.code === 'unavailable') throw verdict;
     });
+    // The fast path calls `admitRequest` itself.
+    onAdapter(this.host, (ours) => ours.ownHooks++);
+  }
+
+  /** A burst takes one round trip to Redis. If it does not fit whole, each request asks alone. */
+  private async count(client: string, rate: Rate): Promise<Allowance> {
+    const burst = this.bursts.get(client) ?? this.openBurst(client, rate);
+    const place = ++burst.size;
+    const all = await burst.allowance;
+    if (all?.allowed) return { ...all, remaining: all.remaining + burst.size - place };
+    return all && burst.size === 1 ? all : this.limiter.count(FAMILY, client, rate);
+  }
+
+  private openBurst(client: string, rate: Rate): Burst {
+    const allowance = endOfTurn().then(() => {
+      this.bursts.delete(client);
+      const { size } = burst;
+      return size > rate.limit ? undefined : this.limiter.count(FAMILY, client, rate, size);
+    });
+    const burst: Burst = { size: 0, allowance };
+    this.bursts.set(client, burst);
+    return burst;
   }
 }
 
@@ -89,11 +127,10 @@ export function rateLimited(allowance: Allowance, facts: object = {}): Problem {
 }
 
 /** Sets the RateLimit headers, which show the tightest limit met, and throws a refusal. */
-export function enforce(allowance: Allowance, reply: FastifyReply, facts?: object): void {
+export function enforce(allowance: Allowance, response: ServerResponse, facts?: object): void {
   const { allowed, limit, remaining, reset_ms } = allowance;
-  if (!allowed || remaining <= Number(reply.getHeader('ratelimit-remaining') ?? Infinity)) {
-    // On the raw response, so that routes which write it themselves carry them too.
-    reply.raw
+  if (!allowed || remaining <= Number(response.getHeader('ratelimit-remaining') ?? Infinity)) {
+    response
       .setHeader('ratelimit-limit', limit)
       .setHeader('ratelimit-remaining', remaining)
       .setHeader('ratelimit-reset', Math.ceil(reset_ms / 1000));

@@ -36,7 +36,7 @@ export class LimitsController {
     const { space } = callerOf(reply.request) ?? {};
     const { allowance, replayed } = await this.limits.execute(name, body, key, space);
     if (replayed) reply.raw.setHeader('idempotent-replayed', 'true');
-    enforce(allowance, reply, { name });
+    enforce(allowance, reply.raw, { name });
     return allowance;
   }
 }

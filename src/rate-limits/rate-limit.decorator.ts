@@ -40,7 +40,7 @@ export function RateLimit({ name, by, ...options }: RateLimitOptions) {
       const client = by ? by(request) : this.callers.clientOf(request.raw);
       // `by` may return a client's own text, of any length.
       const window = digest(JSON.stringify([route, rate.limit, client]));
-      enforce(await this.limiter.count('route', window, rate), reply);
+      enforce(await this.limiter.count('route', window, rate), reply.raw);
       return true;
     }
   }

@@ -14,9 +14,6 @@ import { createHttpServer, drain, refuseAsOverloaded } from './server.js';
 export type Stage = (request: IncomingMessage, response: ServerResponse) => boolean;
 type Stages = Record<'crossOrigin' | 'fastPath', Stage>;
 
-/** Nest's own three, its runner of middleware, and our precheck. */
-const OWN_HOOKS = 5;
-
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
 
 function serverFor(fastify: Listener, stages: Stages): Server {
@@ -40,6 +37,8 @@ function serverFor(fastify: Listener, stages: Stages): Server {
 export class NumInfoAdapter extends FastifyAdapter {
   readonly stages: Stages;
   readonly usesFastPath: boolean;
+  /** Nest's own three, its runner of middleware, and our precheck. More are the application's. */
+  ownHooks = 5;
   private hasMiddleware = false;
   /** Runs for each route before its body is read, and throws or rejects to refuse the request. */
   precheck?: (request: FastifyRequest, reply: FastifyReply) => Promise<void> | undefined;
@@ -72,7 +71,7 @@ export class NumInfoAdapter extends FastifyAdapter {
       });
       const branches = tree.split(/^(?=[├└])/m).filter((branch) => branch.includes(path));
       const routes = branches.flatMap((branch) => branch.split(/[├└]/));
-      return routes.filter((route) => (route.match(/\(\)"/g)?.length ?? 0) > OWN_HOOKS);
+      return routes.filter((route) => (route.match(/\(\)"/g)?.length ?? 0) > this.ownHooks);
     });
     return this.hasMiddleware || hooked.length > 0;
   }

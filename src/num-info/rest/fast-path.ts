@@ -19,6 +19,7 @@ import {
   unescaped,
   unmetCondition,
 } from '../../http/index.js';
+import { CallerLimit } from '../../rate-limits/index.js';
 import { NumInfoService } from '../num-info.service.js';
 import { conditionsOf, incrementBy } from '../write/commands.js';
 import { presenceOf, readResponse, type ReadRequest } from './read-response.js';
@@ -51,6 +52,7 @@ export class FastPath {
   constructor(
     private readonly settings: Settings,
     private readonly access: Access,
+    private readonly limit: CallerLimit,
     private readonly counters: NumInfoService,
     private readonly plainRoutes: PlainRoutes,
     private readonly edge: EdgeStamps,
@@ -98,8 +100,13 @@ export class FastPath {
     const asked = this.recall(request.url ?? '');
     const caller = asked && this.admit(request, 'read');
     if (!caller || caller.reach?.objectionTo(asked.query.reveals())) return false;
-    if (asked.query.isTransient) defer(() => this.answer(request, response, asked, caller));
-    else this.answer(request, response, asked, caller);
+    if (asked.query.isTransient || this.settings.rateLimit) {
+      this.limited(response, caller, () =>
+        defer(() => this.answer(request, response, asked, caller)),
+      );
+    } else {
+      this.answer(request, response, asked, caller);
+    }
     return true;
   }
 
@@ -154,9 +161,20 @@ export class FastPath {
         sendProblem(request, response, error);
       }
     };
-    request.on('data', (chunk: Buffer) => (bytes += chunk.toString('latin1')));
-    request.on('end', () => void answer());
+    this.limited(response, caller, () => {
+      request.on('data', (chunk: Buffer) => (bytes += chunk.toString('latin1')));
+      request.on('end', () => void answer());
+    });
     return true;
+  }
+
+  /** Goes on once RATE_LIMIT, if it is set, has counted the request. */
+  private limited(response: ServerResponse, caller: Caller, proceed: () => void): void {
+    const rate = this.settings.rateLimit;
+    if (!rate) return proceed();
+    this.limit
+      .admitRequest(response, caller, rate)
+      .then(proceed, (error: unknown) => sendProblem(response.req, response, error));
   }
 
   /** A stored key is yet to be confirmed. A guest's increment needs the full path's rate limit. */

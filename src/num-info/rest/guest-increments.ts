@@ -25,7 +25,10 @@ export class GuestIncrements {
     const { request } = reply;
     const info_key = keyToRaise(guest, command);
     const rate = this.settings.publicIncrementLimit;
-    enforce(await this.limiter.count('public', this.callers.clientOf(request.raw), rate), reply);
+    enforce(
+      await this.limiter.count('public', this.callers.clientOf(request.raw), rate),
+      reply.raw,
+    );
 
     const outcome = await this.counters.execute(
       command,
