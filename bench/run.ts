@@ -4,6 +4,7 @@ import { boardLoads, boardSizes, boardWrites, startRivals } from './boards.js';
 import { clientRace } from './client.js';
 import { coldLoad, startCold } from './cold.js';
 import { farInstances, nearInstances } from './instances.js';
+import { keyCosts, limitCosts } from './keys.js';
 import { loads, type Load } from './loads.js';
 import { benchmark, residentMb, type Stores } from './machine.js';
 import { compare, readAll, wrk, type Result } from './measure.js';
@@ -124,6 +125,8 @@ const sections = choose<(stores: Stores) => Promise<void>>(
     rules: (stores) => ruleCosts(stores, timing),
     series: seriesTimes,
     expiry: massExpiry,
+    keys: (stores) => keyCosts(stores, timing),
+    'rate-limit': (stores) => limitCosts(stores, timing),
   },
   Object.keys(usual),
 );
