@@ -1,4 +1,4 @@
-// Installs the last commit from a git URL, as docs/cli.md says to, and uses it. npm clones it,
+// Installs the service from a git URL, as docs/cli.md says to, and uses it. npm clones it,
 // installs every development dependency and builds, which takes too long for `npm test`.
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
@@ -7,9 +7,16 @@ import { pathToFileURL } from 'node:url';
 import { cleanUp, keyPath, runOrThrow, scratchDirectory, startInstance } from '../support/index.js';
 
 try {
-  const cwd = scratchDirectory();
+  // A repository of its own, since a CI's checkout is shallow, and often another user's.
+  const [repository, cwd] = [scratchDirectory(), scratchDirectory()];
+  const git = (...args: string[]) =>
+    runOrThrow({ file: 'git', args: ['--git-dir', join(repository, '.git'), ...args] });
+  await git('init');
+  await git('--work-tree=.', 'add', '--', '.', ':!node_modules*');
+  await git('--work-tree=.', '-c', 'user.name=test', '-c', 'user.email=', 'commit', '-m', 'Test');
+
   writeFileSync(join(cwd, 'package.json'), '{}');
-  const args = ['install', `git+${pathToFileURL('.').href}`];
+  const args = ['install', `git+${pathToFileURL(repository).href}`];
   // npm needs the developer's registry and cache.
   const env = { ...process.env, npm_config_prefer_offline: 'true', npm_config_audit: 'false' };
   await runOrThrow({ file: 'npm', args, cwd, env });

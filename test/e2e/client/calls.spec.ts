@@ -175,7 +175,8 @@ describe('the client, under a path prefix', () => {
           return {
             ...error,
             info_key: error.info_key?.replace(prefix, ''),
-            message: error.message.replace(prefix, ''),
+            // An operation has more known fields than its route.
+            message: error.message.replace(prefix, '').replace(/\(known: .*/, ''),
           };
         },
       );
