@@ -7,7 +7,9 @@ import { options, type Timing } from './options.js';
 import { printTable, ratio } from './report.js';
 import { baseline, startService, type Server, type Settings } from './servers.js';
 
-const READS = each(1000, read);
+type Row = [name: string, server: Server, calls: Call[]];
+
+const LOADS = { 'cached read': each(1000, read), 'durable increment, one key': [increment(1)] };
 /** As long as a stored secret. */
 const SECRET = randomBytes(38).toString('base64url');
 const API_KEYS = `admin:${SECRET}`;
@@ -30,7 +32,7 @@ async function startKeyed(env: Settings, release?: typeof baseline) {
 }
 
 /** Prints each row's rate as a share of the first one's. */
-async function race(title: string, rows: [string, Server, Call[]][], timing: Timing) {
+async function race(title: string, rows: Row[], timing: Timing) {
   const trials = rows.map(([, server, calls]) => wrk(server, calls));
   const results = await compare(trials, timing);
   const first = results[0]?.['requests/s'];
@@ -53,14 +55,15 @@ export async function keyCosts(stores: Stores, timing: Timing) {
     const key = { name: 'bench', scope: 'write', prefixes: ['other:', 'key-'] };
     const { secret } = await post(server, '/v1/keys', key);
     const setup = engine === 'sqlite' ? 'SQLite, no Redis' : 'MariaDB and Redis';
-    await race(
-      `cached read, ${setup}`,
-      [
-        ['a secret of API_KEYS', server, signed(READS, SECRET)],
-        ['a stored key with prefixes', server, signed(READS, secret)],
-      ],
-      timing,
-    );
+    for (const [title, calls] of Object.entries(LOADS)) {
+      const secrets = { 'a secret of API_KEYS': SECRET, 'a stored key with prefixes': secret };
+      const rows = Object.entries(secrets).map(([name, each]): Row => [
+        name,
+        server,
+        signed(calls, each),
+      ]);
+      await race(`${title}, ${setup}`, rows, timing);
+    }
     await server.stop();
   }
 }
@@ -77,8 +80,7 @@ export async function limitCosts(stores: Stores, timing: Timing) {
       ),
     }),
   };
-  const loads = { 'cached read': READS, 'durable increment, one key': [increment(1)] };
-  for (const [title, calls] of Object.entries(loads)) {
+  for (const [title, calls] of Object.entries(LOADS)) {
     const asked = signed(calls, SECRET);
     await race(
       title,

@@ -1,14 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import {
+  ANSWER_DEADLINE_MS,
   CacheService,
   Database,
   digest,
+  failRead,
   Follower,
+  late,
   Lease,
   sql,
   tag,
   unavailable,
+  withDeadline,
   type Entry,
   type Integer,
   type Query,
@@ -94,6 +98,11 @@ export class KeyRing {
 
   /** Afterwards `find` knows of all that was acknowledged before this call. */
   async read(): Promise<Iterable<KeyRow>> {
+    if (this.isCurrent && !this.lease.isHeld) {
+      // Not through the cache, whose count of hits would then grow with every request.
+      await withDeadline(this.follower.poll(), ANSWER_DEADLINE_MS, late).catch(failRead);
+      if (this.isCurrent as boolean) return this.rows.values();
+    }
     const { entry, asOf } = await this.cache.read(this.query);
     if (!this.follower.history.knows(asOf)) throw unavailable('The database has changed');
     const isOvertaken = entry.stamp.revision < (this.entry?.stamp.revision ?? -1);

@@ -83,7 +83,7 @@ describe.each(engines)('numinfo copy with %s', (engine: Engine) => {
     const copied = {
       code: 0,
       output: expect.stringMatching(
-        /^Copying from .*\nCopied counters: 2507, idempotency records: 1, locks: 1\. The revision is \d+\.\nLater writes.*\n$/,
+        /^Copying from .*\nCopied counters: 2507, idempotency records: 1, locks: 1, rules: 0, API keys: 0, changes: 0\. The revision is \d+\.\nLater writes.*\n$/,
       ),
     };
     expect(await copy(first.url, second)).toEqual(copied);

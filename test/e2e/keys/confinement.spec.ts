@@ -1,4 +1,5 @@
-import { Controller, Get, Param } from '@nestjs/common';
+import { text } from 'node:stream/consumers';
+import { Controller, Get, Param, Res } from '@nestjs/common';
 import { Reach } from '../../../src/access/index.js';
 import { serveSwagger } from '../../../src/http/index.js';
 import { ConfinedBy } from '../../../src/index.js';
@@ -8,7 +9,7 @@ import { host } from '../modules/host.js';
 import { Audit } from './audit.js';
 import { routesOf, rpcsOf } from './operations.js';
 import { COVERS } from './routes.js';
-import { ADMIN, ADMIN_SECRET, API_KEYS, makeKey } from './support.js';
+import { ADMIN, ADMIN_SECRET, API_KEYS, makeKey, revoke } from './support.js';
 
 describe.each(stacks)('on $name, a key that is limited to a prefix', (stack) => {
   let instance, audit: Audit;
@@ -42,6 +43,11 @@ class ReportsController {
     return [];
   }
 
+  @Get('endless')
+  endless(@Res() reply) {
+    reply.hijack().raw.write('so far');
+  }
+
   @Get(':team')
   @ConfinedBy('team')
   one(@Param('team') team: string) {
@@ -49,7 +55,7 @@ class ReportsController {
   }
 }
 
-describe('in an application with routes of its own', () => {
+describe('in an application with routes of its own, a stored key', () => {
   const routed = new Set<string>();
   let http, audit: Audit, routes;
   const only = (name: string) => routes.filter((route) => route.name === name);
@@ -80,11 +86,19 @@ describe('in an application with routes of its own', () => {
     expect((await http.get('/reports', (await makeKey({ http })).as)).status).toBe(200);
   });
 
+  it("has a module's stream cut off once it is revoked", async () => {
+    const key = await makeKey({ http });
+    const stream = await http.open('GET', '/reports/endless', undefined, key.as);
+    await revoke({ http }, key);
+    await expect(text(stream)).rejects.toThrow('aborted');
+  });
+
   it("the audit finds each of the router's routes that it does not cover", async () => {
     const hidden = routes.filter(({ name, fields }) => fields.length === 0 || !COVERS[name]);
     expect(hidden.map(({ name }) => name)).toContain('POST /v1/edge/poll');
     expect(await audit.faultsOf(hidden)).toEqual([
       expect.stringContaining('GET /reports is not covered'),
+      expect.stringContaining('GET /reports/endless is not covered'),
       expect.stringContaining('GET /reports/{team} is not covered'),
     ]);
   });
