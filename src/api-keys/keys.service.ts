@@ -59,7 +59,7 @@ export class KeysService {
         VALUES (${Object.values(result)})`;
       return { result, statements: [insert], tags: new Set([KEYS_TAG]) };
     });
-    return { ...shown(row), secret };
+    return Object.assign(shown(row), { secret });
   }
 
   async list(): Promise<KeyList> {

@@ -99,7 +99,9 @@ export class CallerLimit implements OnModuleInit {
     const burst = this.bursts.get(client) ?? this.openBurst(client, rate);
     const place = ++burst.size;
     const all = await burst.allowance;
-    if (all?.allowed) return { ...all, remaining: all.remaining + burst.size - place };
+    if (all?.allowed) {
+      return Object.assign({}, all, { remaining: all.remaining + burst.size - place });
+    }
     return all && burst.size === 1 ? all : this.limiter.count(FAMILY, client, rate);
   }
 

@@ -171,7 +171,10 @@ export class FastPath {
   /** Goes on once RATE_LIMIT, if it is set, has counted the request. */
   private limited(response: ServerResponse, caller: Caller, proceed: () => void): void {
     const rate = this.settings.rateLimit;
-    if (!rate) return proceed();
+    if (!rate) {
+      proceed();
+      return;
+    }
     this.limit
       .admitRequest(response, caller, rate)
       .then(proceed, (error: unknown) => sendProblem(response.req, response, error));
