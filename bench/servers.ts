@@ -108,6 +108,10 @@ export const targets: Record<string, (stores: Stores) => Promise<Server>> = {
   'go-redis': startGoPeer,
   'nest-stock': (stores) => startNodePeer('nest-stock', 'dist/main.js', stores),
   floor: (stores) => startNodePeer('floor', 'http.js', stores),
+  'tcp-floor': async (stores) => ({
+    ...(await startNodePeer('floor', 'tcp.js', stores)),
+    name: 'tcp-floor',
+  }),
 };
 
 /** One nginx worker on its upstream's core. The CPU time of both counts. */
