@@ -13,6 +13,9 @@ const MAX_CHARS = 340_000;
 /** The callers of a batch share the deadline of the first, so it takes others only this long. */
 const OPEN_SHARE_OF_DEADLINE = 0.05;
 
+/** A proxy or an older instance may know fewer routes, or take smaller bodies. */
+const REFUSED_WHOLE = new Set<unknown>([400, 403, 404, 405, 413]);
+
 interface Call {
   json: string;
   resolve(counter: Counter | undefined): void;
@@ -95,8 +98,11 @@ export class Batch implements Job {
       });
     } catch (thrown) {
       const error = thrown as NumInfoError;
-      const { mayHaveApplied } = error;
-      if (!mayHaveApplied && this.#mayPassAlone(error)) {
+      // A guest may send no batch, now or later, but may increment.
+      const isGuest = error.status === 401 && !this.#transport.hasKey && !error.mayHaveApplied;
+      // A caller who aborted has been given this request, and may yet resend it.
+      const mayHaveApplied = error.mayHaveApplied || calls.some((call) => call.isAborted);
+      if (isGuest || (!mayHaveApplied && REFUSED_WHOLE.has(error.status))) {
         for (const call of calls) call.request = undefined;
         return false;
       }
@@ -105,11 +111,6 @@ export class Batch implements Job {
       }
     }
     return true;
-  }
-
-  /** A guest may only increment, and a proxy may know fewer routes or take smaller bodies. */
-  #mayPassAlone({ status = 0 }: NumInfoError): boolean {
-    return status === 401 ? !this.#transport.hasKey : [400, 403, 404, 405, 413].includes(status);
   }
 
   async #sendAlone(call: Call): Promise<void> {

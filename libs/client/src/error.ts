@@ -1,4 +1,5 @@
-import type { ApiRequest, Schemas } from './types.js';
+import type { components } from './openapi.js';
+import type { ApiRequest } from './request.js';
 
 type ServiceCode =
   | 'invalid_request'
@@ -30,7 +31,7 @@ export type ErrorCode =
   | 'bad_response'
   | (string & Record<never, never>);
 
-export type Problem = Partial<Schemas['ProblemDetails']> & {
+export type Problem = Partial<components['schemas']['ProblemDetails']> & {
   code: ErrorCode;
   detail: string;
   name?: string;

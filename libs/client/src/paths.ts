@@ -27,17 +27,21 @@ export function counterPath(target: Target): string {
   return `${COUNTERS}/${target.id}`;
 }
 
-/** `URLSearchParams` would replace a lone surrogate, and so name another key. */
 export function withQuery(path: string, ...parts: object[]): string {
-  const pairs = parts.flatMap(Object.entries).flatMap(([name, given]: [string, unknown]) =>
-    (given === undefined ? [] : [given].flat()).map((value) => {
-      const text = value instanceof Date ? value.toJSON() : value;
-      const isScalar = ['string', 'number', 'bigint', 'boolean'].includes(typeof text);
-      if (!isScalar || !String(text).isWellFormed()) {
-        throw invalid(name, 'must be well-formed text or a number');
-      }
-      return `${encodeURIComponent(name)}=${encodeURIComponent(String(text))}`;
-    }),
-  );
+  const pairs = parts
+    .flatMap(Object.entries)
+    .flatMap(([name, given]: [string, unknown]) =>
+      (given === undefined ? [] : [given].flat()).map(
+        (value) => `${encodeURIComponent(name)}=${encodeURIComponent(textOf(name, value))}`,
+      ),
+    );
   return pairs.length === 0 ? path : `${path}?${pairs.join('&')}`;
+}
+
+/** `URLSearchParams` would replace a lone surrogate, and so name another key. */
+function textOf(name: string, given: unknown): string {
+  const value = given instanceof Date ? given.toJSON() : given;
+  if (typeof value === 'number' || typeof value === 'bigint') return String(value);
+  if (typeof value === 'string' && value.isWellFormed()) return value;
+  throw invalid(name, 'must be well-formed text or a number');
 }

@@ -1,6 +1,8 @@
 import type { NumInfoError } from './error.js';
 import type { components, operations } from './openapi.js';
 
+export type { ApiRequest } from './request.js';
+
 /** Every shape of the OpenAPI document, by its name there. */
 export type Schemas = components['schemas'];
 
@@ -78,17 +80,4 @@ export interface FollowOptions extends CallOptions {
 export interface WatchOptions extends FollowOptions {
   /** Called when a connection gives its first counter. */
   onOpen?: () => void;
-}
-
-/** A request as plain JSON data, without the API key. */
-export interface ApiRequest {
-  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  /** With the query. */
-  path: string;
-  body?: string;
-  idempotencyKey?: string;
-  ifMatch?: string;
-  ifNoneMatch?: string;
-  /** Of a batch: which operation is the caller's. */
-  index?: number;
 }

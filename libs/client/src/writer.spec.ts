@@ -144,6 +144,19 @@ it('leaves out a write that is aborted in time, and goes on for the others after
   ]);
 });
 
+it('never calls a write unapplied while a caller who aborted could resend its batch', async () => {
+  const { counters, open, sent } = gated();
+  const stop = new AbortController();
+  const calls = Promise.allSettled([counters.increment('a', {}, stop), counters.increment('b')]);
+  await nextTurn();
+  stop.abort();
+  open.pop().resolve(new Response('Too large', { status: 413 }));
+  expect(await calls).toMatchObject(
+    [0, 1].map((index) => ({ reason: { mayHaveApplied: true, request: { index } } })),
+  );
+  expect(sent).toHaveLength(1);
+});
+
 it('drops a request when none of its callers is left', async () => {
   const { counters, open } = gated();
   const all = new AbortController();

@@ -57,10 +57,9 @@ export class Writer {
   ): Promise<Value> {
     const until = performance.now() + this.#transport.deadlineMs;
     return new Promise((resolve, reject) => {
-      const leave = (signal: AbortSignal) =>
-        reject(aborted(signal, { mayHaveApplied: inDoubt, request }));
-      if (signal?.aborted) return leave(signal);
-      const stopListening = signal && onAbort(signal, () => leave(signal));
+      const doubt = { mayHaveApplied: inDoubt, request };
+      if (signal?.aborted) throw aborted(signal, doubt);
+      const stopListening = signal && onAbort(signal, () => reject(aborted(signal, doubt)));
       const run = () => {
         stopListening?.();
         const options = { signal, until, inDoubt };

@@ -1,0 +1,12 @@
+/** A request as plain JSON data, without the API key. */
+export interface ApiRequest {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  /** With the query. */
+  path: string;
+  body?: string;
+  idempotencyKey?: string;
+  ifMatch?: string;
+  ifNoneMatch?: string;
+  /** Of a batch: which operation is the caller's. */
+  index?: number;
+}
