@@ -54,6 +54,7 @@ export interface OperationOptions {
   /** Without it, a query parameter is refused. */
   query?: Type | 'ignored';
   body?: Type;
+  isBodyOptional?: boolean;
   /** Bodies to try, by title. The first is filled in. */
   examples?: Record<string, object>;
   /** Whether the answer holds 64-bit values, and so the route takes `?int64=string`. */
@@ -118,7 +119,15 @@ export function Operation(options: OperationOptions) {
     ...(typeof query === 'function' ? [ApiQuery({ type: query })] : []),
     ...honours.map((name) => ApiHeader({ name, description: HEADER_MEANINGS[name] })),
     ...(options.int64 ? [INT64_QUERY] : []),
-    ...(body ? [ApiBody({ type: body, examples: Object.fromEntries(samples) })] : []),
+    ...(body
+      ? [
+          ApiBody({
+            type: body,
+            required: !options.isBodyOptional,
+            examples: Object.fromEntries(samples),
+          }),
+        ]
+      : []),
     ApiExtraModels(ProblemDetails),
     ...errorResponses({
       ...EVERY_ROUTE,

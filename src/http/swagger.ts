@@ -1,14 +1,15 @@
 import type { INestApplication } from '@nestjs/common';
 import { DocumentBuilder, SwaggerModule, type OpenAPIObject } from '@nestjs/swagger';
 import { VERSION } from '../config/index.js';
+import * as page from './swagger-page.js';
 
 const INTRODUCTION = `Named 64-bit counters that are never stale and never lose a write.
 
 To try it, open a route and press **Execute**: first **Create a counter**, then **Increment**, then **Read by key**. The examples fit together.
 
-If the service has \`API_KEYS\`, press **Authorize** and give a secret (the part after the colon).
+If the service has \`API_KEYS\`, press **Authorize** and give a secret.
 
-This page rounds numbers past 2^53, as all JavaScript does. Choose \`int64=string\` to see every digit.`;
+This page shows every digit. In your own JavaScript, \`JSON.parse\` rounds numbers past 2^53, so ask for \`int64=string\`.`;
 
 /**
  * Hides what misleads or buries the answer: padlocks that show public routes as the locked ones,
@@ -17,26 +18,20 @@ This page rounds numbers past 2^53, as all JavaScript does. Choose \`int64=strin
 const STYLE = `
   .topbar, .schemes-server-container, .authorization__btn, .response-controls, .response-col_links,
   .response:not([data-code^="2"]) .model-example { display: none !important }
-  .swagger-ui textarea.body-param__text { min-height: 160px }`;
+  .swagger-ui textarea.body-param__text { min-height: 160px }
+  @media (width < 640px) {
+    .swagger-ui .wrapper, .swagger-ui .table-container, .swagger-ui .responses-inner { padding-inline: 8px }
+    .swagger-ui .opblock-body table { table-layout: fixed }
+    .swagger-ui .opblock-body :is(th, td):first-child { width: 30% }
+    .swagger-ui .opblock-body td { min-width: 0; overflow-wrap: anywhere }
+    .swagger-ui .opblock-body select { min-width: 0; max-width: 100% }
+  }`;
 
-type Route = { get(name: 'method'): string };
+/** Nest's template has no place for a tag in the head. */
+const ADD_VIEWPORT = `document.head.insertAdjacentHTML('beforeend', '<meta name="viewport" content="width=device-width, initial-scale=1">')`;
 
-/** Runs in the browser. No filled-in DELETE stands between a newcomer's first three steps. */
-const deletesLast = (a: Route, b: Route) =>
-  Number(a.get('method') === 'delete') - Number(b.get('method') === 'delete');
-
-/** Swagger UI's page. */
-declare const window: {
-  location: { origin: string; pathname: string };
-  ui: { specActions: { updateUrl(url: string): void } };
-};
-
-/** Runs in the browser. The page holds the document itself, and so does not know its address. */
-const locateDocument = () => {
-  const { origin, pathname } = window.location;
-  const path = pathname.replace(/\/docs(\/|\/index\.html)?$/, '/docs-json');
-  window.ui.specActions.updateUrl(origin + path);
-};
+const ABOUT_KEYS =
+  'Enter the secret alone, without `Bearer`: what follows `admin:`, `write:` or `read:` in `API_KEYS`, or the `secret` from **Make an API key**. It is kept until this tab is closed. A service without `API_KEYS` needs none.';
 
 /** `LocksController.release` gives `locksRelease`, which generated clients use as a name. */
 function operationIdFactory(controller: string, method: string): string {
@@ -66,7 +61,12 @@ function openApiDocument(app: INestApplication): OpenAPIObject {
     .addTag('Tallies', 'Expiring counters that live in Redis alone.')
     .addTag('Keys', 'API keys for teams, each with a scope and, if you like, prefixes.')
     .addTag('Operations', 'Health, metrics and administration.')
-    .addBearerAuth({ type: 'http', scheme: 'bearer', bearerFormat: 'API key' })
+    .addBearerAuth({
+      type: 'http',
+      scheme: 'bearer',
+      bearerFormat: 'API key',
+      description: ABOUT_KEYS,
+    })
     .build();
   const document = SwaggerModule.createDocument(app, base, { operationIdFactory });
   for (const path of Object.values(document.paths)) {
@@ -82,12 +82,15 @@ export function serveSwagger(app: INestApplication): void {
     customSiteTitle: 'NumInfo',
     raw: ['json'],
     customCss: STYLE,
+    customJsStr: ADD_VIEWPORT,
     swaggerOptions: {
       tryItOutEnabled: true,
       displayRequestDuration: true,
       defaultModelsExpandDepth: 0,
-      operationsSorter: deletesLast,
-      onComplete: locateDocument,
+      operationsSorter: page.operationsSorter,
+      onComplete: page.onComplete,
+      requestInterceptor: page.requestInterceptor,
+      plugins: [page.keyKeeper, page.exactAnswers],
       validatorUrl: null,
     },
   });

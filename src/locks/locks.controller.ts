@@ -10,6 +10,7 @@ import { LocksService, type LockOptions } from './locks.service.js';
 type Request = FastifyRequest & { params: { name: string }; body: object };
 
 const NAME_PARAM = ApiParam({ name: 'name', type: String, example: 'nightly-report' });
+/** Swagger UI puts the real one in its place: see `requestInterceptor`. */
 const TOKEN = 'the token from acquiring';
 const FAILURES = {
   not_applied: 'nothing was changed; retry',

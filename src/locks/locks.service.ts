@@ -128,7 +128,7 @@ export class LocksService implements OnModuleDestroy {
     const { name } = request;
     checked(identifier, 'name', name);
     if ((await this.submit(request, options)).accepted) return;
-    const detail = `The token does not hold the lock "${name}"; it may have expired.`;
+    const detail = `The token does not hold the lock "${name}": it is not the one that acquiring gave, or the lock has since been released or has expired.`;
     throw new Problem('lock_not_held', detail, { name });
   }
 

@@ -7,3 +7,4 @@ export * from './num-info.service.js';
 export { CACHE_FORMAT } from './read/codecs.js';
 export type * from './read/read.dto.js';
 export type * from './rules/rule.dto.js';
+export { HotCounters } from './write/hot-counters.js';

@@ -95,6 +95,7 @@ export class NumInfoController {
     description:
       'Answers with the counter as this very request left it. Under `PUBLIC_INCREMENT_PREFIXES` anyone may add 1, and gets `info_key` alone unless the counter is public to read too.',
     body: dto.IncrementDto,
+    isBodyOptional: true,
     examples: {
       'Add one': { by: 1 },
       'Take one, while stock lasts': { by: -1, min: 0 },
@@ -226,22 +227,28 @@ export class NumInfoController {
     description: 'A refusal names its operation in `operation_index`.',
     body: dto.TransactionDto,
     examples: {
-      Transfer: {
+      'Fund a wallet from the bank': {
         operations: [
-          { op: 'set', info_key: 'wallet:a', info_num: 100 },
+          { op: 'increment', info_key: 'wallet:bank', by: -100, create: true },
+          { op: 'increment', info_key: 'wallet:a', by: 100, create: true },
+        ],
+      },
+      'Transfer, while the funds last': {
+        operations: [
           { op: 'increment', info_key: 'wallet:a', by: -30, min: 0 },
           { op: 'increment', info_key: 'wallet:b', by: 30, create: true },
         ],
       },
-      'Hold a unit for ten minutes': {
+      'Hold 10 for ten minutes': {
         operations: [
-          { op: 'increment', info_key: 'seats', by: -1, create: true },
+          { op: 'increment', info_key: 'wallet:a', by: -10, min: 0 },
           {
             op: 'increment',
-            info_key: 'seats:held',
+            info_key: 'wallet:a:held',
+            by: 10,
             create: true,
             ttl_ms: 600_000,
-            returns_to: 'seats',
+            returns_to: 'wallet:a',
           },
         ],
       },

@@ -37,6 +37,7 @@ import { Rules } from './rules/rules.js';
 import { CounterTable } from './write/counter-table.js';
 import { CounterWriter } from './write/counter-writer.js';
 import { ExpirySweep } from './write/expiry-sweep.js';
+import { HotCounters } from './write/hot-counters.js';
 
 @Module({
   imports: [
@@ -64,6 +65,7 @@ import { ExpirySweep } from './write/expiry-sweep.js';
     CounterWriter,
     CounterTable,
     ExpirySweep,
+    HotCounters,
     Rules,
     RuleBook,
     RuleWriter,
@@ -75,6 +77,6 @@ import { ExpirySweep } from './write/expiry-sweep.js';
     FastPath,
     GuestIncrements,
   ],
-  exports: [NumInfoService, Boards],
+  exports: [NumInfoService, Boards, HotCounters],
 })
 export class NumInfoModule {}

@@ -87,10 +87,10 @@ export class TalliesController {
     int64: true,
     body: dto.TallyBatchDto,
     examples: {
-      'Move a player': {
+      'Count a visit': {
         operations: [
-          { op: 'add', name: '{game7}:lobby', amounts: [-1], ttl_ms: 600_000 },
-          { op: 'add', name: '{game7}:playing', amounts: [1], ttl_ms: 600_000 },
+          { op: 'add', name: '{site}:visits', amounts: [1], ttl_ms: 600_000 },
+          { op: 'add', name: '{site}:visits:mobile', amounts: [1], ttl_ms: 600_000 },
         ],
       },
     },

@@ -1,2 +1,3 @@
 export * from './logger.js';
 export * from './report.js';
+export * from './routes.js';

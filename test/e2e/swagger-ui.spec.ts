@@ -1,64 +1,106 @@
-import { once } from 'node:events';
-import { createServer, request } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { chromium } from 'playwright-core';
-import { defer, describeWith, LOOPBACK, pathOf, startInstance } from '../support/index.js';
+import { defer, describeWith, pathOf, startInstance } from '../support/index.js';
+import { underPrefix } from '../support/path-prefix.js';
 
 const SECRET = 'swagger-0123456789abcdef';
 
-/** A proxy that serves the instance under /counters/, and nothing else. */
-async function underPrefix(upstream: string): Promise<string> {
-  const proxy = createServer((incoming, outgoing) => {
-    const { url, method, headers } = incoming;
-    if (!url.startsWith('/counters/')) return void outgoing.writeHead(404).end('{}');
-    const forwarded = request(upstream + url.replace('/counters', ''), { method, headers });
-    incoming.pipe(forwarded).on('response', (answer) => {
-      answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers));
-    });
-  }).listen(0, LOOPBACK);
-  defer(() => proxy.close());
-  await once(proxy, 'listening');
-  return `http://${LOOPBACK}:${(proxy.address() as AddressInfo).port}`;
-}
-
 describeWith('chromium')('Swagger UI', () => {
-  it('creates, increments and reads a counter with nothing typed but the API key', async () => {
-    const { url } = await startInstance({ API_KEYS: `write:${SECRET}` });
-    const proxy = await underPrefix(url);
-    const browser = await chromium.launch({ executablePath: pathOf('chromium') });
-    defer(() => browser.close());
-    const page = await browser.newPage();
-    const foreign = [];
-    await page.route(
-      ({ origin }) => origin !== url && origin !== proxy,
-      (route) => (foreign.push(route.request().url()), route.abort()),
-    );
-    await page.goto(`${url}/docs`);
+  let url, proxy, http, browser, page;
+  const foreign = [];
 
+  const blockOf = (method: string, path: string) =>
+    page.locator(`.opblock-${method}:has([data-path="/v1${path}"])`);
+
+  async function execute(method: string, path: string) {
+    const block = blockOf(method, path);
+    const toggle = block.locator('.opblock-summary-control');
+    if ((await toggle.getAttribute('aria-expanded')) === 'false') await toggle.click();
+    await block.getByRole('button', { name: 'Execute' }).click();
+    const answer = block.locator('.live-responses-table .response');
+    const status = await answer.locator('.response-col_status').innerText();
+    const [text] = await answer.locator('.highlight-code').allInnerTexts();
+    const pictures = await answer
+      .locator('img')
+      .evaluateAll((all) => Promise.all(all.map((each) => each.decode())));
+    await block.getByRole('button', { name: 'Clear' }).click();
+    return { status, text, pictures: pictures.length };
+  }
+
+  async function json(...route: Parameters<typeof execute>) {
+    const { status, text } = await execute(...route);
+    return { ...JSON.parse(text), status };
+  }
+
+  beforeAll(async () => {
+    ({ url, http } = await startInstance({ API_KEYS: `admin:${SECRET}` }));
+    proxy = await underPrefix(url);
+    browser = await chromium.launch({ executablePath: pathOf('chromium') });
+    defer(() => browser.close());
+    page = await browser.newPage({ reducedMotion: 'reduce' });
+    page.on('request', (request) => {
+      const isOurs = [url, proxy, 'data:'].some((start) => request.url().startsWith(start));
+      if (!isOurs) foreign.push(request.url());
+    });
+    await page.goto(`${url}/docs`);
+  });
+
+  it('says which key to enter, and keeps it across a reload', async () => {
     await page.getByRole('button', { name: 'Authorize', exact: true }).click();
+    expect(await page.locator('.modal-ux').innerText()).toContain('Enter the secret alone');
     await page.locator('.modal-ux input').fill(SECRET);
     await page.getByRole('button', { name: 'Apply credentials' }).click();
-    await page.locator('.close-modal').click();
+    await page.reload();
+    expect(await json('put', '/prefixes/{prefix}')).toMatchObject({ history_days: 90 });
+  });
 
-    async function execute(method: string, path: string) {
-      const block = page.locator(`.opblock-${method}:has([data-path="/v1/num-infos${path}"])`);
-      await block.locator('.opblock-summary-control').click();
-      await block.getByRole('button', { name: 'Execute' }).click();
-      const answer = block.locator('.live-responses-table .response');
-      const status = await answer.locator('.response-col_status').innerText();
-      return { status, ...JSON.parse(await answer.locator('.highlight-code code').innerText()) };
-    }
-
-    const created = await execute('post', '');
+  it('creates, increments and reads a counter with nothing typed', async () => {
+    const created = await json('post', '/num-infos');
     expect(created.status).toBe('201');
-    const raised = await execute('post', '/key/{key}/increment');
+    const raised = await json('post', '/num-infos/key/{key}/increment');
     expect(raised).toEqual({ ...created, status: '200', info_num: created.info_num + 1 });
-    expect(await execute('get', '/key/{key}')).toEqual(raised);
+    expect(await json('get', '/num-infos/key/{key}')).toEqual(raised);
+  });
 
+  it('shows every digit, a badge as a picture, and the start of a watch', async () => {
+    const info_num = '9223372036854775807';
+    await http.put(
+      '/v1/num-infos/key/post:7:likes',
+      { info_num },
+      { authorization: `Bearer ${SECRET}` },
+    );
+    expect((await execute('get', '/num-infos/key/{key}')).text).toContain(`: ${info_num}\n`);
+    expect((await execute('get', '/num-infos/key/{key}/badge.svg')).pictures).toBe(1);
+    expect((await execute('get', '/num-infos/watch')).text).toMatch(
+      new RegExp(`data: .*${info_num}`),
+    );
+  });
+
+  it('extends and releases the lock that it acquired', async () => {
+    const statuses = [];
+    for (const step of ['', '/extend', '/release']) {
+      statuses.push((await execute('post', `/locks/{name}${step}`)).status);
+    }
+    expect(statuses).toEqual(['201', '200', '200']);
+  });
+
+  it('reads history and series, and makes a key', async () => {
+    expect((await json('get', '/num-infos/history')).items).toHaveLength(3);
+    expect((await json('get', '/num-infos/series')).status).toBe('200');
+    expect((await json('post', '/keys')).secret).toMatch(/^numinfo_/);
+  });
+
+  it("works under a proxy's prefix, and asks no other site for anything", async () => {
     // The page has no key there, so the service's own refusal shows that it was reached.
     await page.goto(`${proxy}/counters/docs/`);
-    expect(await execute('post', '')).toMatchObject({ code: 'unauthorized' });
+    expect(await json('post', '/num-infos')).toMatchObject({ code: 'unauthorized' });
     expect(foreign).toEqual([]);
+  });
+
+  it('fits a phone', async () => {
+    page = await browser.newPage({ viewport: { width: 390, height: 800 }, isMobile: true });
+    await page.goto(`${url}/docs`);
+    await execute('post', '/num-infos/key/{key}/increment');
+    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(390);
   });
 });
 
@@ -93,6 +135,25 @@ describe('the OpenAPI document', () => {
         expect(`${route.method} ${url} ${response.statusCode}`).toMatch(/ 20\d$/);
       }
     }
+  });
+
+  it('has transfers that make no money and tallies that stay positive, run after run', async () => {
+    const runAll = async (path: string) => {
+      const { requestBody } = routes.find((route) => route.path === path);
+      const { examples } = requestBody.content['application/json'];
+      const replies = [];
+      for (const { value } of Object.values(examples)) replies.push(await http.post(path, value));
+      return replies.at(-1).body;
+    };
+    for (let run = 0; run < 3; run++) {
+      await runAll('/v1/num-infos/transactions');
+      expect((await http.get('/v1/num-infos/sum?prefix=wallet:')).body.sum).toBe(0);
+      for (const { value } of (await runAll('/v1/tallies')).results) expect(value).toBe(run + 1);
+    }
+  });
+
+  it("marks an increment's body as optional", () => {
+    expect(routes.find(({ path }) => path.endsWith('/increment')).requestBody.required).toBe(false);
   });
 
   it('shows each error with its own status', () => {

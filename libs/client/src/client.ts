@@ -146,6 +146,19 @@ export class NumInfo {
     return this.#transport.get('/v1/status', options);
   }
 
+  /** Rates and latency over the last minute, on the instance that answers. */
+  async activity(options?: CallOptions): Promise<Schemas['Activity']> {
+    return this.#transport.get('/v1/activity', options);
+  }
+
+  /** The counters that the instance that answers has written most in the last minute. */
+  async mostWritten(
+    query?: Query<'activityCounters'>,
+    options?: CallOptions,
+  ): Promise<Schemas['HotCounterList']> {
+    return this.#read('/v1/activity/counters', query, options);
+  }
+
   increment(
     key: string,
     fields: Fields<'IncrementDto'> & Conditions = NO_FIELDS,

@@ -782,6 +782,81 @@ export interface components {
              */
             breaker: "closed" | "open" | "none";
         };
+        Traffic: {
+            /** @description Requests a second. */
+            rate: number;
+            /** @description Answers of 4xx. */
+            refused: number;
+            /** @description Answers of 5xx. */
+            failed: number;
+            /** @description The upper bound of the bucket that holds the 50th percentile, and 10,000 at most. Null if nothing was timed. */
+            p50_ms: number | null;
+            /** @description The upper bound of the bucket that holds the 99th percentile, and 10,000 at most. Null if nothing was timed. */
+            p99_ms: number | null;
+        };
+        ReadLevels: {
+            /** @description Reads that memory answered. */
+            memory: number;
+            /** @description Reads that Redis answered. */
+            redis: number;
+            /** @description Reads that the database answered. */
+            database: number;
+        };
+        RouteTraffic: {
+            /** @description Requests a second. */
+            rate: number;
+            /** @description Answers of 4xx. */
+            refused: number;
+            /** @description Answers of 5xx. */
+            failed: number;
+            /** @description The upper bound of the bucket that holds the 50th percentile, and 10,000 at most. Null if nothing was timed. */
+            p50_ms: number | null;
+            /** @description The upper bound of the bucket that holds the 99th percentile, and 10,000 at most. Null if nothing was timed. */
+            p99_ms: number | null;
+            /** @example GET */
+            method: string;
+            /** @example /v1/num-infos/key/:key */
+            route: string;
+        };
+        TrafficStep: {
+            /** @description Requests a second. */
+            rate: number;
+            /** @description Answers of 4xx. */
+            refused: number;
+            /** @description Answers of 5xx. */
+            failed: number;
+            /** @description The upper bound of the bucket that holds the 50th percentile, and 10,000 at most. Null if nothing was timed. */
+            p50_ms: number | null;
+            /** @description The upper bound of the bucket that holds the 99th percentile, and 10,000 at most. Null if nothing was timed. */
+            p99_ms: number | null;
+            /**
+             * Format: date-time
+             * @description Its end.
+             */
+            at: string;
+        };
+        Activity: {
+            /** @description The host and port of the instance that answered. */
+            instance: string;
+            /** @description Instances and edges that hold leases. None do without Redis. */
+            members: number;
+            total: components["schemas"]["Traffic"];
+            reads: components["schemas"]["ReadLevels"];
+            /** @description Busiest first. */
+            routes: components["schemas"]["RouteTraffic"][];
+            /** @description The last 10 minutes, in steps of 5 s. */
+            timeline: components["schemas"]["TrafficStep"][];
+        };
+        HotCounter: {
+            /** @example post:7:likes */
+            info_key: string;
+            /** @description Never too high, and short by a thousandth of all the instance's writes at most. */
+            writes: number;
+        };
+        HotCounterList: {
+            /** @description Most written first. */
+            items: components["schemas"]["HotCounter"][];
+        };
     };
     responses: never;
     parameters: never;
@@ -1368,6 +1443,31 @@ export interface operations {
     adminInvalidate: {
         parameters: {
             query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: never;
+    };
+    activityGet: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: never;
+    };
+    activityCounters: {
+        parameters: {
+            query?: {
+                /** @description Only keys that start with this, taken literally. */
+                prefix?: string;
+                /** @description How many to give. */
+                limit?: number;
+            };
             header?: never;
             path?: never;
             cookie?: never;

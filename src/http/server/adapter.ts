@@ -8,6 +8,7 @@ import { refuseUnreadable, replyWithProblem, sendProblem } from '../problems.js'
 import { BAD_URL, hasBrokenQuery, refuseWrongMethod } from '../url.js';
 import type { Listener } from './admission.js';
 import { MAX_BODY_BYTES, parseBody, readBody } from './body.js';
+import { noteRoute } from './metering.js';
 import { createHttpServer, drain, refuseAsOverloaded } from './server.js';
 
 /** A step ahead of Fastify. Returns whether it has answered the request. */
@@ -37,8 +38,8 @@ function serverFor(fastify: Listener, stages: Stages): Server {
 export class NumInfoAdapter extends FastifyAdapter {
   readonly stages: Stages;
   readonly usesFastPath: boolean;
-  /** Nest's own three, its runner of middleware, and our precheck. More are the application's. */
-  ownHooks = 5;
+  /** Nest's own three, its runner of middleware, and our two. More are the application's. */
+  ownHooks = 6;
   private hasMiddleware = false;
   /** Runs for each route before its body is read, and throws or rejects to refuse the request. */
   precheck?: (request: FastifyRequest, reply: FastifyReply) => Promise<void> | undefined;
@@ -58,6 +59,7 @@ export class NumInfoAdapter extends FastifyAdapter {
     this.stages = stages;
     this.usesFastPath = fastPath;
     this.getInstance().setReplySerializer(toJson).decorateRequest('caller', undefined);
+    this.getInstance().addHook('onRequest', noteRoute);
     this.addPrecheck();
   }
 

@@ -1,11 +1,12 @@
 import { once } from 'node:events';
-import { createServer, ServerResponse, type IncomingMessage, type Server } from 'node:http';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { Server as TcpServer } from 'node:net';
 import { shed } from '../../telemetry/index.js';
 import { sendProblem } from '../problems.js';
 import { admission, READ_REFUSED, WRITE_REFUSED, type Listener } from './admission.js';
 import { countUnsent, forgetOnClose } from './buffers.js';
 import { answerHalfClosed, inOrder, isRead } from './connection.js';
+import { MeteredResponse } from './metering.js';
 
 const OPTIONS = {
   // Longer than load balancers keep an idle connection, so that they close it first.
@@ -30,7 +31,7 @@ export function refuseAsOverloaded(request: IncomingMessage, response: ServerRes
  * Tells the client not to reuse the connection once its server has stopped listening, and counts
  * what the client leaves unread.
  */
-class PartingResponse extends ServerResponse {
+class PartingResponse extends MeteredResponse {
   override writeHead(...args: [status: number, headers?: unknown]): this {
     // Fastify gives a 304 to HEAD a length of 0, which a cache would copy into what it holds.
     if (args[0] === 304) Reflect.deleteProperty(Object(args[1]) as object, 'content-length');

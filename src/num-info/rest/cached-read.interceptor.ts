@@ -49,7 +49,7 @@ export class CachedReadInterceptor implements NestInterceptor<CounterQuery<unkno
     // Only then do the URL and the access check of public routes alone decide the answer.
     const isPlain = isPublicRoute(context) && this.plainRoutes.has(context.getClass(), handler, 1);
     if (request.method !== 'POST' && isPlain) {
-      this.fastPath.remember(request.url, asked);
+      this.fastPath.remember(request.url, request.routeOptions.url as string, asked);
       this.edge.stamp(request.headers, caller, read, headers);
     }
     void reply.status(status).headers(headers);

@@ -8,6 +8,7 @@ import { Settings } from '../../config/index.js';
 import { EdgeStamps } from '../../edge/index.js';
 import {
   CONDITIONS,
+  countAs,
   defer,
   idempotencyKeyOf,
   jsonViewOf,
@@ -20,6 +21,7 @@ import {
   unmetCondition,
 } from '../../http/index.js';
 import { CallerLimit } from '../../rate-limits/index.js';
+import { routeStats, type RouteStats } from '../../telemetry/index.js';
 import { NumInfoService } from '../num-info.service.js';
 import { conditionsOf, incrementBy } from '../write/commands.js';
 import { presenceOf, readResponse, type ReadRequest } from './read-response.js';
@@ -27,9 +29,12 @@ import { BASE_PATH, writeResponse } from './write-response.js';
 
 const INCREMENT = new RegExp(`^${BASE_PATH}/key/([^/?#]+)/increment(?:\\?int64=string)?$`);
 const KEYED_READ = new RegExp(`^${BASE_PATH}/key/([^/?#]+)([^#]*)$`);
+const INCREMENTS = routeStats('POST', `${BASE_PATH}/key/:key/increment`);
 const MAX_INCREMENT_BYTES = 1024;
 const URL_OVERHEAD_BYTES = 300;
 const MEMORY_SHARE = 1 / 2;
+
+type KnownRead = ReadRequest & { route: RouteStats };
 
 /**
  * Answers reads and increments ahead of Fastify and Nest, whose routing and pipeline cost more than
@@ -41,7 +46,7 @@ export class FastPath {
    * The queries, never the answers, of URLs that the full path has served. One that can be asked of
    * any counter is kept once, under the part of its URL that follows the key.
    */
-  private reads?: LRUCache<string, ReadRequest>;
+  private reads?: LRUCache<string, KnownRead>;
   /** Clients repeat a few bodies, so each is parsed and validated once. Keyed by its bytes. */
   private readonly bodies = new LRUCache<string, ReturnType<typeof incrementBy>>({
     max: 1000,
@@ -71,9 +76,12 @@ export class FastPath {
     });
   }
 
-  remember(url: string, asked: ReadRequest): void {
+  remember(url: string, pattern: string, asked: ReadRequest): void {
     const rest = asked.query.forKey && KEYED_READ.exec(url)?.[2];
-    this.reads?.set(rest === undefined ? url : `*${rest}`, asked);
+    this.reads?.set(rest === undefined ? url : `*${rest}`, {
+      ...asked,
+      route: routeStats('GET', pattern),
+    });
   }
 
   /** Names the increment's route, whose guards and the like must not be skipped. */
@@ -82,7 +90,7 @@ export class FastPath {
     this.isIncrementPlain = () => this.plainRoutes.has(controller, handler);
   }
 
-  private recall(url: string): ReadRequest | undefined {
+  private recall(url: string): KnownRead | undefined {
     // Keeping the order of use would cost more than it does to learn an evicted URL again.
     const known = url.startsWith('/') && this.reads?.peek(url);
     if (known) return known;
@@ -90,7 +98,7 @@ export class FastPath {
     const like = rest !== undefined && this.reads?.peek(`*${rest}`);
     try {
       const query = like && like.query.forKey?.(unescaped(escaped) ?? '');
-      return query ? { query, view: like.view } : undefined;
+      return query ? { query, view: like.view, route: like.route } : undefined;
     } catch {
       return undefined;
     }
@@ -100,6 +108,7 @@ export class FastPath {
     const asked = this.recall(request.url ?? '');
     const caller = asked && this.admit(request, 'read');
     if (!caller || caller.reach?.objectionTo(asked.query.reveals())) return false;
+    countAs(response, asked.route);
     if (asked.query.isTransient || this.settings.rateLimit) {
       this.limited(response, caller, () =>
         defer(() => this.answer(request, response, asked, caller)),
@@ -150,6 +159,7 @@ export class FastPath {
     const caller = key && isSmall && this.isIncrementPlain() && this.admit(request, 'write');
     if (!caller) return false;
 
+    countAs(response, INCREMENTS);
     let bytes = '';
     const answer = async () => {
       try {

@@ -46,7 +46,7 @@ export const WatchRoute = (options: Options) =>
     ApiProduces('text/event-stream'),
     Operation({
       description:
-        'Server-sent events: each counter now, then its latest value after changes. A missing counter is an `absent` event. The stream does not end, so try it with `curl -N`, not here. One that cannot be served now ends at once, and `retry:` says when to come back.',
+        'Server-sent events: each counter now, then its latest value after changes. A missing counter is an `absent` event. The stream does not end: Swagger UI shows its first 3 s, and `curl -N` follows it. One that cannot be served now ends at once, and `retry:` says when to come back.',
       scope: 'read',
       int64: true,
       returns: String,

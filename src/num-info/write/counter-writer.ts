@@ -26,6 +26,7 @@ import { stepsOf, type Command, type DeleteByPrefix, type Expire } from './comma
 import { confinedReplay } from './confinement.js';
 import { CounterTable } from './counter-table.js';
 import { fingerprintOf } from './fingerprint.js';
+import { HotCounters } from './hot-counters.js';
 import { OUTCOMES, refused, type Outcome } from './outcome.js';
 import { isDue, Workspace, type Author } from './workspace.js';
 
@@ -49,6 +50,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     private readonly events: EventEmitter2,
     private readonly feed: ChangeFeed,
     private readonly book: RuleBook,
+    private readonly hot: HotCounters,
   ) {}
 
   weightOf({ command }: Write): number {
@@ -81,6 +83,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
       return { ...plan, data: changes.length > 0 ? this.feed.describe(token, changes) : undefined };
     });
     if (changes.length > 0) void committed.acknowledged.then(() => this.announce(changes));
+    this.hot.count(committed.result);
     return committed;
   }
 

@@ -94,6 +94,8 @@ export const COVERS: Record<string, Cover> = {
   'GET /v1/keys': 'closed',
   'DELETE /v1/keys/{id}': 'closed',
   'GET /v1/keys/current': 'dataless',
+  'GET /v1/activity': 'closed',
+  'GET /v1/activity/counters': [{ prefix }],
   'GET /v1/status': 'closed',
   'POST /v1/cache/invalidate': 'closed',
   'POST /v1/edge/poll': 'closed',
