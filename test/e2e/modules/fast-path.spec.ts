@@ -120,6 +120,18 @@ describe('the fast path', () => {
     expect([hit.level, hit.headers['x-content-type-options']]).toEqual(['memory', 'nosniff']);
   });
 
+  it("is not taken past a Fastify hook that stands beside RATE_LIMIT's", async () => {
+    const env = { ...(await sqliteStack.create()), RATE_LIMIT: '9/60s' };
+    const a = await host(env, {}, (app) =>
+      app
+        .getHttpAdapter()
+        .getInstance()
+        .addHook('onRequest', async () => void pass()),
+    );
+    open = false;
+    expect((await a.http.post(`${PATH}/increment`, { create: true })).status).toBe(403);
+  });
+
   it('is taken in a host only if it asks', async () => {
     const a = await host(await sqliteStack.create(), {}, undefined, { fastPath: false });
     const fast = watchFastPath(a);
@@ -132,49 +144,65 @@ describe('the fast path', () => {
 });
 
 describe.each(stacks)('the fast path on $name', (stack) => {
-  it('answers as the full path does', async () => {
-    const [reader, writer] = ['a-long-secret-for-reading', 'a-long-secret-for-writing'];
-    const bearer = (secret) => ({ authorization: `Bearer ${secret}` });
-    const plain = ({ status, text, headers }: Reply) => {
-      // Fastify alone closes the connection after a body that does not parse.
-      const { date, connection, 'keep-alive': idle, ...rest } = headers;
-      return { status, text, headers: { ...rest, 'x-request-id': 'x-request-id' in rest } };
-    };
+  it.each([undefined, '13/1d'])(
+    'answers as the full path does, with RATE_LIMIT %s',
+    async (RATE_LIMIT) => {
+      const [reader, writer] = ['a-long-secret-for-reading', 'a-long-secret-for-writing'];
+      const bearer = (secret) => ({ authorization: `Bearer ${secret}` });
+      const plain = ({ status, text, headers }: Reply) => {
+        // Fastify alone closes the connection after a body that does not parse.
+        const { date, connection, 'keep-alive': idle, ...rest } = headers;
+        // These count down.
+        for (const name of ['ratelimit-reset', 'retry-after']) rest[name] &&= 'some';
+        const fixed = text.replace(/\d{8}(?= ms|}$)/g, '');
+        return {
+          status,
+          text: fixed,
+          headers: { ...rest, 'x-request-id': 'x-request-id' in rest },
+        };
+      };
 
-    const transcript = async (prepare?) => {
-      const env = { ...(await stack.create()), API_KEYS: `read:${reader},write:${writer}` };
-      const a = await host(env, {}, prepare);
-      const fast = watchFastPath(a);
-      await a.counters.create({ info_key: 'a', info_num: 2n ** 62n });
-      const replies = [];
-      for (const path of [PATH, `${PATH}?int64=string`, keyPath('none'), '/v1/num-infos?limit=1']) {
-        const { headers } = await a.http.get(path, bearer(reader));
-        const known = { ...bearer(reader), 'if-none-match': headers.etag ?? '*' };
-        for (const each of [bearer(reader), known, {}, bearer('wrong')]) {
-          replies.push(await a.http.get(path, each));
+      const transcript = async (prepare?) => {
+        const env = { ...(await stack.create()), API_KEYS: `read:${reader},write:${writer}` };
+        const a = await host({ ...env, RATE_LIMIT }, {}, prepare);
+        const fast = watchFastPath(a);
+        await a.counters.create({ info_key: 'a', info_num: 2n ** 62n });
+        const replies = [];
+        for (const path of [
+          PATH,
+          `${PATH}?int64=string`,
+          keyPath('none'),
+          '/v1/num-infos?limit=1',
+        ]) {
+          const { headers } = await a.http.get(path, bearer(reader));
+          const known = { ...bearer(reader), 'if-none-match': headers.etag ?? '*' };
+          for (const each of [bearer(reader), known, {}, bearer('wrong')]) {
+            replies.push(await a.http.get(path, each));
+          }
         }
-      }
-      for (const path of [
-        `${PATH}/increment`,
-        `${PATH}/increment?int64=string`,
-        `${keyPath('none')}/increment`,
-      ]) {
-        for (const secret of [writer, reader, 'wrong'])
-          replies.push(await a.http.post(path, {}, bearer(secret)));
-      }
-      for (const body of ['{', { max: 0 }, { by: 'x' }]) {
-        replies.push(await a.http.post(`${PATH}/increment`, body, bearer(writer)));
-      }
-      await a.close();
-      return { taken: fast.taken, replies: replies.map(plain) };
-    };
+        for (const path of [
+          `${PATH}/increment`,
+          `${PATH}/increment?int64=string`,
+          `${keyPath('none')}/increment`,
+        ]) {
+          for (const secret of [writer, reader, 'wrong'])
+            replies.push(await a.http.post(path, {}, bearer(secret)));
+        }
+        for (const body of ['{', { max: 0 }, { by: 'x' }]) {
+          replies.push(await a.http.post(`${PATH}/increment`, body, bearer(writer)));
+        }
+        replies.push(await a.http.get(PATH, bearer(reader)));
+        await a.close();
+        return { taken: fast.taken, replies: replies.map(plain) };
+      };
 
-    const short = await transcript();
-    const full = await transcript((app) => app.useGlobalGuards(new Guard()));
-    expect(new Set(full.replies.map(({ status }) => status))).toEqual(
-      new Set([200, 304, 400, 401, 403, 404, 409]),
-    );
-    expect(short.replies).toEqual(full.replies);
-    expect([short.taken >= 12, full.taken]).toEqual([true, 0]);
-  });
+      const short = await transcript();
+      const full = await transcript((app) => app.useGlobalGuards(new Guard()));
+      expect(new Set(full.replies.map(({ status }) => status))).toEqual(
+        new Set([200, 304, 400, 401, 403, 404, 409, ...(RATE_LIMIT ? [429] : [])]),
+      );
+      expect(short.replies).toEqual(full.replies);
+      expect([short.taken >= 12, full.taken]).toEqual([true, 0]);
+    },
+  );
 });
