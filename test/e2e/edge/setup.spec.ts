@@ -30,7 +30,7 @@ describeWith(
   'redis',
   'openssl',
 )('starting the edge', () => {
-  let service: Instance, longWait: Promise<Reply>;
+  let service: Instance, longWait: Promise<Reply>, longFeed: Promise<Reply>;
 
   beforeAll(async () => {
     service = await startInstance(await sqliteStack.create());
@@ -39,6 +39,7 @@ describeWith(
     const { http } = await startEdge([service]);
     await http.post('/v1/locks/held', { ttl_ms: 10_500 });
     longWait = http.post('/v1/locks/held', { ttl_ms: 1, wait_ms: 25_000 });
+    longFeed = http.get('/v1/num-infos/history?key=a&sort=at&wait_ms=6000');
   });
 
   it.each([
@@ -138,5 +139,9 @@ describeWith(
 
   it('lets a wait for a lock last longer than a write may', async () => {
     expect((await longWait).status).toBe(201);
+  });
+
+  it('lets a feed wait longer than a read may', async () => {
+    expect(await longFeed).toMatchObject({ status: 200, body: { items: [] } });
   });
 });

@@ -85,6 +85,12 @@ local function miss(key, reason)
   return origin.relay(origin.fetch(deadline_ms), grant and reason or 'bypass')
 end
 
+-- A feed may wait past the deadline of a read, and an export must not be begun twice.
+local function is_long()
+  local route = ngx.var.uri:match('^/v1/num%-infos/(%a+)/?$')
+  return route == 'export' or route == 'history' and ngx.var.arg_wait_ms ~= nil
+end
+
 local function serve()
   local method, headers = ngx.req.get_method(), request_headers.read()
   local is_plain_read = (method == 'GET' or method == 'HEAD') and not conditions.are_set(headers)
@@ -92,7 +98,7 @@ local function serve()
   local key = caller.cache_key(headers)
   local packed, fresh = look_up(key)
   if fresh then return entry.send(packed, 'numinfo-edge; hit; detail=dict', headers) end
-  if watch.is_asked() then return ngx.exec('@proxy') end
+  if watch.is_asked() or is_long() then return ngx.exec('@proxy') end
   return miss(key, packed and 'stale' or 'miss')
 end
 
