@@ -101,6 +101,17 @@ it('waits for Retry-After, and gives up at once if that is past the deadline', a
   expect(sent).toHaveLength(1);
 });
 
+it.each([
+  ['connection_failed', (body) => body.error(new TypeError('terminated'))],
+  ['timeout', () => new Promise(() => undefined)],
+])('throws %s when an export breaks off, and does not start it again', async (code, pull) => {
+  const start = (body) => body.enqueue(Buffer.from('info_key,info_num\n'));
+  const half = () => new Response(new ReadableStream({ start, pull }));
+  const { counters, sent } = scripted([half], { silenceMs: 20 });
+  await expect(Array.fromAsync(counters.export())).rejects.toMatchObject({ code });
+  expect(sent).toHaveLength(1);
+});
+
 it('reads Retry-After in both forms, and bounds the backoff', () => {
   expect([null, '2', 'soon', '-1'].map(retryAfterMs)).toEqual([0, 2000, 0, 0]);
   expect(retryAfterMs(new Date(Date.now() + 60_000).toUTCString())).toBeGreaterThan(50_000);

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import { NumInfo, NumInfoError } from '../../../libs/client/src/index.js';
-import { startInstance } from '../../support/index.js';
+import { eventually, startInstance } from '../../support/index.js';
 import { startLossyProxy } from './lossy-proxy.js';
 
 const [MAX, MIN] = [2n ** 63n - 1n, -(2n ** 63n)];
@@ -318,6 +318,17 @@ describe('the client, under a path prefix', () => {
     ).toMatchObject([{ value: MAX - 3n }]);
     await tallies.delete('online');
     expect(await tallies.get('online')).toBeNull();
+  });
+
+  it('shows what the instance is doing', async () => {
+    await Promise.all(Array.from({ length: 2000 }, () => counters.increment('busy:1', CREATE)));
+    await eventually(
+      async () => {
+        expect((await counters.mostWritten()).items[0]).toMatchObject({ info_key: 'busy:1' });
+        expect(JSON.stringify(await counters.activity())).toContain('/v1/num-infos/batch');
+      },
+      { timeoutMs: 10_000 },
+    );
   });
 
   it('has, in the tests above, used every route that is not left out on purpose', () => {
