@@ -61,6 +61,11 @@ const rules = [
     to: { path: '^libs/', pathNot: '^libs/cache/src/index\\.ts$' },
   },
   {
+    name: 'the-console-uses-only-the-client',
+    from: { path: '^console/' },
+    to: { path: '^(src|libs)/', pathNot: '^libs/client/src/index\\.ts$' },
+  },
+  {
     name: 'private-parts-in-one-file',
     from: { path: '^(src|libs)/', pathNot: '-internals\\.ts$' },
     to: {

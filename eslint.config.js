@@ -8,11 +8,14 @@ export default defineConfig(
   ts.configs.recommended,
   { files: ['**/*.cjs'], languageOptions: { sourceType: 'commonjs' } },
   {
-    files: ['{src,libs,examples,bench}/**/*.ts', 'ormconfig.ts'],
+    files: ['{src,libs,examples,bench}/**/*.ts', 'console/**/*.{ts,tsx}', 'ormconfig.ts'],
     ignores: ['**/*.spec.ts'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: {
-      parserOptions: { project: 'tsconfig.check.json', tsconfigRootDir: import.meta.dirname },
+      parserOptions: {
+        project: ['tsconfig.check.json', 'console/tsconfig.json'],
+        tsconfigRootDir: import.meta.dirname,
+      },
     },
     rules: {
       // A Nest module is an empty class with a decorator.

@@ -31,7 +31,7 @@ export default {
     {
       ...common,
       displayName: 'unit',
-      testMatch: ['<rootDir>/{src,libs,bench,test/support}/**/*.spec.ts'],
+      testMatch: ['<rootDir>/{src,libs,console,bench,test/support}/**/*.spec.ts'],
     },
     {
       ...common,

@@ -7,7 +7,7 @@ import { AppModule, type AppOptions } from './app.module.js';
 import { Settings } from './config/index.js';
 import { serveGrpc } from './grpc/index.js';
 import { NumInfoAdapter, serveSwagger } from './http/index.js';
-import { Readiness } from './operations/index.js';
+import { Readiness, serveConsole } from './operations/index.js';
 import { PinoLogger } from './telemetry/index.js';
 
 /** Longer than any request may take, with time to close what it used. */
@@ -52,12 +52,14 @@ const ACCEPT_BACKLOG = 4096;
 export async function serve(options: AppOptions = {}): Promise<NestFastifyApplication> {
   const { settings = new Settings() } = options;
   const shutdown = new Shutdown(settings.shutdownDelayMs);
+  const adapter = new NumInfoAdapter({ fastPath: true });
   const app = await NestFactory.create<NestFastifyApplication>(
     AppModule.forRoot({ ...options, settings }),
-    new NumInfoAdapter({ fastPath: true }),
+    adapter,
     { abortOnError: false, logger: new PinoLogger(settings.logLevel) },
   );
   serveSwagger(app);
+  serveConsole(adapter);
   shutdown.app = await app.init();
   await serveGrpc(app, settings);
   await app
@@ -66,6 +68,7 @@ export async function serve(options: AppOptions = {}): Promise<NestFastifyApplic
       await app.close();
       throw new StartError(`Cannot listen on HOST and PORT: ${messageOf(error)}`);
     });
-  new Logger('NumInfo').log(`Serving; Swagger UI is at ${await app.getUrl()}/docs`);
+  const url = await app.getUrl();
+  logger.log(`Serving; the console is at ${url}/console, and Swagger UI is at ${url}/docs`);
   return app;
 }

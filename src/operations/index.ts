@@ -1,2 +1,3 @@
 export * from './operations.module.js';
 export * from './health.controller.js';
+export * from './console.js';

@@ -43,6 +43,8 @@ export class NumInfoAdapter extends FastifyAdapter {
   private hasMiddleware = false;
   /** Runs for each route before its body is read, and throws or rejects to refuse the request. */
   precheck?: (request: FastifyRequest, reply: FastifyReply) => Promise<void> | undefined;
+  /** Runs where no route matches, and tells whether it has answered. */
+  fallback?: (request: FastifyRequest, reply: FastifyReply) => Promise<boolean>;
 
   /** With `fastPath`, plain reads and increments of counters are answered ahead of Fastify. */
   constructor({ fastPath = false } = {}) {
@@ -88,7 +90,8 @@ export class NumInfoAdapter extends FastifyAdapter {
   }
 
   override setNotFoundHandler(handler: (request: FastifyRequest, reply: FastifyReply) => unknown) {
-    return super.setNotFoundHandler((request: FastifyRequest, reply: FastifyReply) => {
+    return super.setNotFoundHandler(async (request: FastifyRequest, reply: FastifyReply) => {
+      if (await this.fallback?.(request, reply)) return reply;
       refuseWrongMethod(request, reply);
       return handler(request, reply);
     });
