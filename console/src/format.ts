@@ -1,6 +1,6 @@
 const whole = new Intl.NumberFormat('en');
 const signed = new Intl.NumberFormat('en', { signDisplay: 'exceptZero' });
-const rough = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const rough = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });
 const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const scientific = new Intl.NumberFormat('en', { notation: 'scientific' });
 const time = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
@@ -9,10 +9,19 @@ const time = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle
 export const formatNumber = (value: bigint | number) => whole.format(value);
 export const formatChange = (value: bigint) => signed.format(value);
 export const formatRate = (value: number) =>
-  value >= 1000 ? whole.format(Math.round(value)) : rough.format(value);
+  value >= 100 ? whole.format(Math.round(value)) : rough.format(value);
 export const formatTick = (value: number) =>
   (Math.abs(value) < 1e15 ? short : scientific).format(value);
 export const formatTime = (at: string | number) => time.format(new Date(at));
+
+/** As much of a time as tells it from the ticks beside it. */
+export function formatTimeTick(ms: number, stepMs: number): string {
+  const parts: Intl.DateTimeFormatOptions =
+    stepMs < UNIT_MS.days
+      ? { timeStyle: stepMs < UNIT_MS.minutes ? 'medium' : 'short' }
+      : { month: 'short', [stepMs < 28 * UNIT_MS.days ? 'day' : 'year']: 'numeric' };
+  return new Date(ms).toLocaleString(undefined, parts);
+}
 
 /** The service gives the upper bound of a bucket, and its last bucket has none. */
 export function formatLatency(ms: number | null): string {

@@ -15,6 +15,9 @@ interface Outgoing {
   userFetch?: typeof fetch;
 }
 
+/** The TypeScript that the linter uses does not know `rawJSON`. */
+declare const JSON: typeof globalThis.JSON & { rawJSON(text: string): unknown };
+
 declare const window: {
   location: { origin: string; pathname: string };
   sessionStorage: Storage;

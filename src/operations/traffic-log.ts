@@ -20,7 +20,7 @@ export class TrafficLog {
   private readonly timeline: TrafficStep[] = [];
 
   constructor(chores: Chores) {
-    chores.every(STEP_MS, 'traffic log', () => Promise.resolve(this.step()));
+    chores.every(STEP_MS, 'traffic log', () => Promise.try(() => this.step()));
   }
 
   lastMinute(): Omit<Activity, 'instance' | 'members'> {
@@ -31,7 +31,7 @@ export class TrafficLog {
       total: trafficOf(counts, seconds),
       reads: { memory: reads('memory'), redis: reads('redis'), database: reads('database') },
       routes: counts
-        .map((each) => ({ ...each.labels, ...trafficOf([each], seconds) }))
+        .map((each) => Object.assign(trafficOf([each], seconds), each.labels))
         .filter(({ rate }) => rate > 0)
         .sort((a, b) => b.rate - a.rate),
       timeline: this.timeline,
@@ -41,7 +41,7 @@ export class TrafficLog {
   private step(): void {
     const now = snapshot();
     const { counts, seconds } = between(this.snapshots.at(-1) as Snapshot, now);
-    const step = { at: new Date().toISOString(), ...trafficOf(counts, seconds) };
+    const step = Object.assign(trafficOf(counts, seconds), { at: new Date().toISOString() });
     if (this.timeline.push(step) > TIMELINE_STEPS) this.timeline.shift();
     if (this.snapshots.push(now) > WINDOW_STEPS) this.snapshots.shift();
   }

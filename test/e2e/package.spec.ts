@@ -12,7 +12,7 @@ import {
 } from '../support/index.js';
 
 const APPLICATION = `
-import { Controller, Module, Post } from '@nestjs/common';
+import { Controller, Get, Module, Post } from '@nestjs/common';
 import { NumInfoService, serve } from 'numinfo';
 
 @Controller('visits')
@@ -28,7 +28,15 @@ class VisitsController {
   }
 }
 
-@Module({ controllers: [VisitsController] })
+@Controller()
+class HomeController {
+  @Get()
+  home() {
+    return { home: true };
+  }
+}
+
+@Module({ controllers: [VisitsController, HomeController] })
 class VisitsModule {}
 
 await serve({ imports: [VisitsModule] });
@@ -64,7 +72,7 @@ describe('the packed package, outside the checkout', () => {
     }
   });
 
-  it('serves with its migrations, proto and Swagger assets', async () => {
+  it('serves with its migrations, proto, console and Swagger assets', async () => {
     const GRPC_PORT = String(await freePort());
     const { http } = await startInstance(
       { GRPC_PORT },
@@ -73,6 +81,11 @@ describe('the packed package, outside the checkout', () => {
     await new GrpcClient(`${LOOPBACK}:${GRPC_PORT}`).call('Set', { info_key: 'a', info_num: 7 });
     expect((await http.get(keyPath('a'))).body.info_num).toBe(7);
     expect((await http.get('/docs/swagger-ui-bundle.js')).status).toBe(200);
+    for (const path of ['/', '/console/main.js', '/console/style.css', '/console/icon.svg']) {
+      const { status, headers } = await http.get(path);
+      expect([path, status]).toEqual([path, 200]);
+      expect((await http.get(path, { 'if-none-match': headers.etag })).status).toBe(304);
+    }
     const files = readdirSync(root, { recursive: true, encoding: 'utf8' });
     expect(files.filter((file) => /\.spec\.|\.env$|\.db$/.test(file))).toEqual([]);
   });
@@ -86,5 +99,8 @@ describe('the packed package, outside the checkout', () => {
 
     const { http } = await startInstance({}, { entry: join(home, 'main.js') });
     expect((await http.post('/visits')).body).toEqual({ visits: 1 });
+    expect((await http.get('/')).body).toEqual({ home: true });
+    expect((await http.get('/console')).text).toContain('console/main.js');
+    expect((await http.get('/console/')).headers.location).toBe('../console');
   });
 });

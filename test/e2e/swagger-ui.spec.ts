@@ -5,16 +5,17 @@ import { underPrefix } from '../support/path-prefix.js';
 const SECRET = 'swagger-0123456789abcdef';
 
 describeWith('chromium')('Swagger UI', () => {
-  let url, proxy, http, browser, page;
+  let url, proxy, browser, page;
   const foreign = [];
 
   const blockOf = (method: string, path: string) =>
     page.locator(`.opblock-${method}:has([data-path="/v1${path}"])`);
 
-  async function execute(method: string, path: string) {
+  async function execute(method: string, path: string, body?: string) {
     const block = blockOf(method, path);
     const toggle = block.locator('.opblock-summary-control');
     if ((await toggle.getAttribute('aria-expanded')) === 'false') await toggle.click();
+    if (body) await block.locator('textarea.body-param__text').fill(body);
     await block.getByRole('button', { name: 'Execute' }).click();
     const answer = block.locator('.live-responses-table .response');
     const status = await answer.locator('.response-col_status').innerText();
@@ -32,7 +33,7 @@ describeWith('chromium')('Swagger UI', () => {
   }
 
   beforeAll(async () => {
-    ({ url, http } = await startInstance({ API_KEYS: `admin:${SECRET}` }));
+    ({ url } = await startInstance({ API_KEYS: `admin:${SECRET}` }));
     proxy = await underPrefix(url);
     browser = await chromium.launch({ executablePath: pathOf('chromium') });
     defer(() => browser.close());
@@ -63,11 +64,7 @@ describeWith('chromium')('Swagger UI', () => {
 
   it('shows every digit, a badge as a picture, and the start of a watch', async () => {
     const info_num = '9223372036854775807';
-    await http.put(
-      '/v1/num-infos/key/post:7:likes',
-      { info_num },
-      { authorization: `Bearer ${SECRET}` },
-    );
+    await execute('put', '/num-infos/key/{key}', `{"info_num": ${info_num}}`);
     expect((await execute('get', '/num-infos/key/{key}')).text).toContain(`: ${info_num}\n`);
     expect((await execute('get', '/num-infos/key/{key}/badge.svg')).pictures).toBe(1);
     expect((await execute('get', '/num-infos/watch')).text).toMatch(

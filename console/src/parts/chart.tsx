@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import uPlot from 'uplot';
-import { formatTick, formatTime } from '../format.js';
+import { formatTick, formatTime, formatTimeTick } from '../format.js';
 
 const HEIGHT = 180;
 
@@ -70,7 +70,7 @@ function optionsOf(current: () => Props, width: number): uPlot.Options {
     width,
     height: HEIGHT,
     ms: 1,
-    padding: [8, 16, 0, 0],
+    padding: [8, 28, 0, 0],
     cursor: { y: false, drag: { x: false }, points: { show: false } },
     scales: {
       x: {
@@ -85,7 +85,14 @@ function optionsOf(current: () => Props, width: number): uPlot.Options {
       },
     },
     axes: [
-      { ...axis, grid: { show: false }, size: 38, space: 80 },
+      {
+        ...axis,
+        grid: { show: false },
+        size: 26,
+        space: 84,
+        values: (_chart, ticks, _axis, _space, stepMs) =>
+          ticks.map((ms) => formatTimeTick(ms, stepMs)),
+      },
       {
         ...axis,
         size: 52,

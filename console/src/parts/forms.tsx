@@ -85,13 +85,17 @@ export function Dialog(props: { title: string; onClose: () => void; children: Co
   const id = useId();
   const element = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
-    const dialog = element.current;
-    dialog?.showModal();
-    // Closing gives the focus back to the button that opened it.
-    return () => dialog?.close();
+    const dialog = element.current as HTMLDialogElement;
+    dialog.showModal();
+    dialog.onclose = props.onClose;
+    return () => {
+      dialog.onclose = null;
+      // This gives the focus back to the button that opened it.
+      dialog.close();
+    };
   }, []);
   return (
-    <dialog ref={element} aria-labelledby={id} onClose={props.onClose}>
+    <dialog ref={element} aria-labelledby={id}>
       <h2 id={id}>{props.title}</h2>
       {props.children}
     </dialog>

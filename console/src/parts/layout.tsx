@@ -85,7 +85,7 @@ export function Shown<Value>(props: {
 
 export interface Column<Item> {
   title: string;
-  /** `number` aligns right, `wide` takes the spare room, and `minor` is left out on a phone. */
+  /** `number` aligns right, `text` wraps, `wide` also takes the spare room, and phones omit `minor`. */
   kind?: string;
   cell: (item: Item) => ComponentChildren;
 }

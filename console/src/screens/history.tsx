@@ -33,7 +33,7 @@ export function History({ infoKey, corrections }: { infoKey: string; corrections
                 columns={[
                   {
                     title: 'When',
-                    kind: 'lead',
+
                     cell: ({ at }) => (
                       <time dateTime={at} title={at}>
                         {formatTime(at)}

@@ -188,7 +188,7 @@ function Routes({ routes }: Activity) {
                 </>
               ),
             },
-            { title: 'A second', kind: 'number', cell: ({ rate }) => formatRate(rate) },
+            { title: 'Per second', kind: 'number', cell: ({ rate }) => formatRate(rate) },
             { title: 'p50', kind: 'number', cell: ({ p50_ms }) => formatLatency(p50_ms) },
             { title: 'p99', kind: 'number', cell: ({ p99_ms }) => formatLatency(p99_ms) },
             { title: '4xx', kind: 'number', cell: ({ refused }) => formatNumber(refused) },
