@@ -80,9 +80,10 @@ describeWith('chromium')('Swagger UI', () => {
     expect(statuses).toEqual(['201', '200', '200']);
   });
 
-  it('reads history and series, and makes a key', async () => {
+  it('reads history and series, runs a batch and makes a key', async () => {
     expect((await json('get', '/num-infos/history')).items).toHaveLength(3);
     expect((await json('get', '/num-infos/series')).status).toBe('200');
+    expect((await json('post', '/num-infos/batch')).results).toHaveLength(2);
     expect((await json('post', '/keys')).secret).toMatch(/^numinfo_/);
   });
 

@@ -123,8 +123,12 @@ export function Table<Item>(props: {
 }
 
 /** Its buttons are never `disabled`, which would take the keyboard's focus from them. */
-export function Pager({ pages: { number, previous, next, value } }: { pages: Paged<unknown> }) {
-  if (!previous && value && !next) return null;
+export function Pager({
+  pages: { number, previous, next, value, error },
+}: {
+  pages: Paged<unknown>;
+}) {
+  if (!previous && !next && (value ?? error)) return null;
   return (
     <nav class="pager" aria-label="Pages">
       <span class="muted">Page {number}</span>
