@@ -3,6 +3,9 @@ import type { SeriesDto, SeriesStep } from './history.dto.js';
 
 const MAX_BUCKETS = 10_000;
 
+/** Every time zone in use is a whole number of these from UTC. */
+export const ZONE_MINUTES = 15;
+
 const YEARS = { first: 1970, last: 9998 };
 
 /** A query string turns the `+` of an offset into a space. */
@@ -19,11 +22,7 @@ export interface Period {
 }
 
 export function periodOf({ step, from, to, tz }: SeriesDto): Period {
-  try {
-    Temporal.Now.zonedDateTimeISO(tz);
-  } catch {
-    throw invalid('tz', 'must be an IANA time zone, such as Europe/Berlin');
-  }
+  if (!isZone(tz)) throw invalid('tz', 'must be an IANA time zone, such as Europe/Berlin');
   const period = {
     step,
     from: timeIn(tz, 'from', from),
@@ -35,13 +34,23 @@ export function periodOf({ step, from, to, tz }: SeriesDto): Period {
   return period;
 }
 
+/** Temporal also takes any offset for a zone. */
+function isZone(tz: string): boolean {
+  try {
+    return Temporal.Now.zonedDateTimeISO(tz).offsetNanoseconds % (ZONE_MINUTES * 60e9) === 0;
+  } catch {
+    return false;
+  }
+}
+
 function timeIn(zone: string, field: string, given: string): Time {
   const text = given.trim().replace(LOST_PLUS, '+');
   try {
     const time = OFFSET.test(text)
       ? Temporal.Instant.from(text).toZonedDateTimeISO(zone)
       : Temporal.PlainDateTime.from(text).toZonedDateTime(zone);
-    const isPlain = !text.includes('[') && time.year >= YEARS.first && time.year <= YEARS.last;
+    const isLateEnough = time.year >= YEARS.first || time.epochMilliseconds >= 0;
+    const isPlain = !text.includes('[') && isLateEnough && time.year <= YEARS.last;
     if (isPlain) return time.round({ smallestUnit: 'millisecond', roundingMode: 'ceil' });
   } catch {
     // Refused below.
@@ -51,7 +60,7 @@ function timeIn(zone: string, field: string, given: string): Time {
 
 /** The start of each bucket that the period touches, and last the start of the next. */
 export function bucketsOf({ step, from }: Period, endMs: number): Time[] {
-  const starts = [startOf(from, step)];
+  const starts = [bucketOf(from, step)];
   for (let start = starts[0] as Time; start.epochMilliseconds < endMs; starts.push(start)) {
     if (starts.length > MAX_BUCKETS) {
       throw invalid(
@@ -62,6 +71,13 @@ export function bucketsOf({ step, from }: Period, endMs: number): Time[] {
     start = after(start, step);
   }
   return starts;
+}
+
+/** Just after a clock change, rounding can give another bucket, so this comes from before it. */
+function bucketOf(time: Time, step: SeriesStep): Time {
+  let start = startOf(step === 'minute' ? time : time.subtract({ hours: 2 }), step);
+  while (after(start, step).epochMilliseconds <= time.epochMilliseconds) start = after(start, step);
+  return start;
 }
 
 function startOf(time: Time, step: SeriesStep): Time {

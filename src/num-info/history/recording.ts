@@ -1,4 +1,5 @@
 import { sql, Sql, tag, type Dialect } from '#cache';
+import { chunksOf } from '../chunks.js';
 import type { Counter } from '../num-info.entity.js';
 import type { CounterChange } from '../num-info.events.js';
 import type { HistoryOp } from './history.dto.js';
@@ -21,9 +22,11 @@ export interface Recorded extends CounterChange {
 export const keyOfChange = ({ before, after }: CounterChange) =>
   ((before ?? after) as Counter).info_key;
 
+const LAST_TIME = sql`SELECT at FROM history_change WHERE position = (SELECT MAX(position) FROM history_change)`;
+
 /** The database's time, but never before the last change, so that times rise with positions. */
 export const nextTime = ({ nowMs }: Dialect) => sql`SELECT MAX(at) FROM (SELECT ${nowMs} AS at
-  UNION ALL SELECT at FROM history_change WHERE position = (SELECT MAX(position) FROM history_change)) times`;
+  UNION ALL ${LAST_TIME}) times`;
 
 const INTO = sql`history_change (at, op, id, info_key, was, info_num, actor, reason, days)`;
 const ROW = '?,?,?,?,?,?,?,?';
@@ -45,5 +48,8 @@ export function record(changes: readonly Recorded[], dialect: Dialect): Sql[] {
       days,
     ]);
   });
-  return dialect.insertAfter(INTO, nextTime(dialect), rows);
+  // All changes of a commit have one time.
+  return chunksOf(rows).flatMap((chunk, index) =>
+    dialect.insertAfter(INTO, index === 0 ? nextTime(dialect) : LAST_TIME, chunk),
+  );
 }

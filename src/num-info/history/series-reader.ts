@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Database, sql, Sql, type Demand, type Integer } from '#cache';
 import { ScanLanes } from '../read/scan-lanes.js';
-import { bucketsOf, textOf, type Period } from './buckets.js';
+import { bucketsOf, ZONE_MINUTES, textOf, type Period } from './buckets.js';
 import { BY_KEY, BY_POSITION, NEAR } from './history-reader.js';
 import type { Series } from './history.dto.js';
 import { pruned, selectHorizon, type Horizon } from './horizon.js';
@@ -22,8 +22,6 @@ import {
 
 /** SQLite takes 500 terms in a union. */
 const LOOKUPS_PER_STATEMENT = 400;
-/** Every time zone in use is a whole number of these from UTC. */
-const ZONE_MINUTES = 15;
 
 type State = Record<'now' | 'summed' | 'head', Integer> & Record<keyof Sums, string | null>;
 type Mark = Record<'minute' | 'position', Integer> & StoredSums;
@@ -66,7 +64,8 @@ export class SeriesReader {
 
     const [horizon] = await this.lanes.page<Horizon>(selectHorizon(subject), demand);
     const keptFrom = Number(horizon?.at) && (minuteOf(Number(horizon?.at)) + 1) * MINUTE_MS;
-    if (from < keptFrom) throw pruned('This series would lack pruned changes', keptFrom);
+    if (keptFrom > 0 && from < keptFrom)
+      throw pruned('This series would lack pruned changes', keptFrom);
     const items = starts
       .slice(0, -1)
       .map((start, at) => ({ at: textOf(start), ...(sums[at] as Sums) }));

@@ -1,6 +1,7 @@
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { Chores, Database, inSteps, sql, type Integer, type Sql } from '#cache';
+import { chunksOf } from '../chunks.js';
 import { BY_POSITION } from './history-reader.js';
 import { scopesOf } from './subject.js';
 import {
@@ -27,11 +28,6 @@ type TotalRow = StoredSums & { scope: string; minute: number };
 
 /** Who holds this row may change the totals and prune. Its position is the last that is summed. */
 export const SUMMED = sql`SELECT position FROM history_progress WHERE days = 0`;
-
-export const chunksOf = <Item>(items: Item[], size = ROWS_PER_STATEMENT) =>
-  Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
-  );
 
 /**
  * Sums changes behind the writes. Each scope has a running total, and for each minute in which it
@@ -95,7 +91,7 @@ export class Totals {
     return writes.transaction(async (transaction) => {
       const [[held] = []] = await transaction.run([sql`${SUMMED} ${dialect.skipLocked}`]);
       if ((held as { position: number } | undefined)?.position !== summed) return false;
-      for (const scopes of chunksOf([...cells.keys()])) {
+      for (const scopes of chunksOf([...cells.keys()], ROWS_PER_STATEMENT)) {
         const [rows = []] = await transaction.run([
           sql`SELECT scope, minute, added, removed FROM history_total WHERE scope IN (${scopes})`,
         ]);
@@ -123,7 +119,9 @@ export class Totals {
     }
     const overwrite = this.database.dialect.orUpdate('minute', 'added', 'removed');
     return [
-      ...chunksOf(marks).map((rows) => sql`REPLACE INTO history_mark VALUES ${rows}`),
+      ...chunksOf(marks, ROWS_PER_STATEMENT).map(
+        (rows) => sql`REPLACE INTO history_mark VALUES ${rows}`,
+      ),
       sql`INSERT INTO history_total VALUES ${totals} ${overwrite}`,
     ];
   }

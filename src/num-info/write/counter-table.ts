@@ -8,6 +8,7 @@ import {
   type RowStates,
   type Transaction,
 } from '#cache';
+import { chunksOf } from '../chunks.js';
 import { hasPrefix, type Target } from '../keys.js';
 import { COLUMN_NAMES, COLUMNS, valuesOf, type Counter } from '../num-info.entity.js';
 import type { CounterChange } from '../num-info.events.js';
@@ -70,8 +71,9 @@ export class CounterTable {
   update(changes: readonly CounterChange[]): Sql[] {
     const kept = changes.filter(({ before, after }) => before && after);
     const rows = kept.map(({ after }) => new Sql(ROW, valuesOf(after as Counter)));
-    if (rows.length === 0) return [];
-    return [sql`INSERT INTO num_info (${COLUMNS}) VALUES ${rows} ${this.overwrite}`];
+    return chunksOf(rows).map(
+      (chunk) => sql`INSERT INTO num_info (${COLUMNS}) VALUES ${chunk} ${this.overwrite}`,
+    );
   }
 
   private select(columns: Sql, targets: Target[]): Sql[] {
@@ -95,7 +97,7 @@ function runsOf(moves: Move[]): Run[] {
     if (run?.[0].kind === move.kind && move.kind !== 'rename') run.push(move);
     else runs.push([move]);
   }
-  return runs;
+  return runs.flatMap((run) => chunksOf(run) as Run[]);
 }
 
 function statementsOf(run: Run): Sql[] {

@@ -1,0 +1,97 @@
+import * as fc from 'fast-check';
+import { keyOfChange } from '../history/recording.js';
+import { timeOf } from '../num-info.entity.js';
+import { RuleSet } from '../rules/rule-set.js';
+import { commands } from './commands.js';
+import { isDue, Workspace } from './workspace.js';
+
+const NOW = 1000;
+const KEYS = ['k:a', 'k:b', 'k:c', 'k:d', 'k:e'];
+const rules = new RuleSet(1, [{ prefix: 'k:', min: 0n, history_days: 1 }]);
+
+const keys = fc.constantFrom(...KEYS);
+const amounts = fc.bigInt({ min: 0n, max: 9n });
+
+/** Only holds expire here, so no unit may go. They may form chains and rings. */
+const tables = fc
+  .uniqueArray(fc.tuple(keys, amounts, keys, fc.constantFrom(NOW - 1, NOW, NOW + 1)), {
+    selector: ([key]) => key,
+  })
+  .map((rows) =>
+    rows.map(([info_key, info_num, returns_to, at], index) => ({
+      id: index + 1,
+      name: '',
+      info_key,
+      info_num,
+      ...(returns_to !== info_key && { returns_to, expires_at: timeOf(at) }),
+    })),
+  );
+
+const transfers = fc.tuple(keys, keys, amounts, fc.boolean()).map(([from, to, by, isHold]) =>
+  commands.transaction({
+    operations: [
+      { op: 'increment', info_key: from, by: -by },
+      {
+        op: 'increment',
+        info_key: to,
+        by,
+        create: true,
+        ...(isHold && { ttl_ms: 5, returns_to: from }),
+      },
+    ],
+  }),
+);
+const conserving = fc.oneof(
+  transfers,
+  fc.tuple(keys, keys).map(([key, info_key]) => commands.update(key, { info_key })),
+  keys.map((key) => commands.update(key, { persist: true })),
+);
+const operations = fc.oneof(
+  fc.record({ op: fc.constant('set'), info_key: keys, info_num: amounts }),
+  fc.record({ op: fc.constant('delete'), info_key: keys }),
+);
+const anyCommand = fc.oneof(
+  conserving,
+  fc.array(operations, { minLength: 1 }).map((operations) => commands.batch({ operations })),
+  keys.map((prefix) => commands.deleteByPrefix({ prefix })),
+);
+
+function run(table, list) {
+  const workspace = new Workspace(table, { now: NOW, rules });
+  for (const { info_key } of table) workspace.expire(info_key);
+  for (const command of list) workspace.apply(command);
+  return { history: workspace.history, left: workspace.rows.flatMap(({ after }) => after ?? []) };
+}
+
+const sumOf = (counters) => counters.reduce((sum, { info_num }) => sum + info_num, 0n);
+const valuesOf = (counters) => new Map(counters.map((each) => [each.info_key, each.info_num]));
+
+describe('Workspace', () => {
+  it('conserves units through transfers, renames and returns', () => {
+    fc.assert(
+      fc.property(tables, fc.array(conserving), (table, list) => {
+        const { left } = run(table, list);
+        expect(sumOf(left)).toBe(sumOf(table));
+        expect(left.filter((each) => isDue(each, NOW) || each.info_num < 0n)).toEqual([]);
+      }),
+      { seed: 16, numRuns: 300 },
+    );
+  });
+
+  it('records changes that replay to what is left', () => {
+    fc.assert(
+      fc.property(tables, fc.array(anyCommand), (table, list) => {
+        const { history, left } = run(table, list);
+        const values = valuesOf(table);
+        for (const change of history) {
+          const key = keyOfChange(change);
+          expect(change.before?.info_num).toBe(values.get(key));
+          if (change.after) values.set(key, change.after.info_num);
+          else values.delete(key);
+        }
+        expect(values).toEqual(valuesOf(left));
+      }),
+      { seed: 16, numRuns: 300 },
+    );
+  });
+});
