@@ -1,6 +1,8 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Daemon, MAIN, scratchDirectory, sql } from '../../test/support/index.js';
 import { onServerCore, residentMb, type Stores } from '../machine.js';
+import { options } from '../options.js';
 import { figure, printTable } from '../report.js';
 import { insert } from '../seed.js';
 import { engines } from './shared.js';
@@ -23,6 +25,24 @@ async function timed(args: string[], DATABASE_URL?: string) {
   }
   if ((await daemon.exited) !== 0) throw new Error(`${args[0]} failed:\n${daemon.output}`);
   return { seconds: (performance.now() - startMs) / 1000, 'peak resident MB': peakMb };
+}
+
+/** With `--loads 10M` it takes ten times the rows, and some minutes. */
+export async function transfer(stores: Stores) {
+  const rows = [];
+  for (const counters of options.loads === '10M' ? [1e7] : [1e6]) {
+    for (const [engine, create] of Object.entries(engines)) {
+      if (options.engine && options.engine !== engine.toLowerCase()) continue;
+      const [from, to] = [(await create(stores)).DATABASE_URL, (await create(stores)).DATABASE_URL];
+      const file = join(scratchDirectory(), 'counters.csv');
+      await timed(['migrate'], from);
+      await insert(from, 1, counters, "CONCAT('key-', 100000000 + seq)", 'seq');
+      const of = `${figure(counters)} counters, ${engine}`;
+      rows.push({ command: `export ${of}`, ...(await timed(['export', '-o', file], from)) });
+      rows.push({ command: `import ${of}`, ...(await timed(['import', file], to)) });
+    }
+  }
+  printTable('export and import', rows);
 }
 
 export async function cli(stores: Stores) {

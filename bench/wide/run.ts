@@ -1,6 +1,6 @@
 import { benchmark } from '../machine.js';
 import { choose } from '../options.js';
-import { cli } from './cli.js';
+import { cli, transfer } from './cli.js';
 import { grpc } from './grpc.js';
 import { moduleApi } from './module.js';
 import { routes } from './routes.js';
@@ -8,7 +8,15 @@ import { scale } from './scale.js';
 import { setups } from './setups.js';
 import { timing } from './shared.js';
 
-const sections = choose('sections', { routes, grpc, module: moduleApi, setups, scale, cli });
+const sections = choose('sections', {
+  routes,
+  grpc,
+  module: moduleApi,
+  setups,
+  scale,
+  cli,
+  transfer,
+});
 
 await benchmark(async (stores) => {
   console.log(`64 connections unless stated, ${timing.rounds} x ${timing.seconds} s a row`);

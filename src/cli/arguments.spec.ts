@@ -25,6 +25,11 @@ describe('parseArguments', () => {
     ['copy --from a', 'copy needs --to URL'],
     ['copy --from --to b', '--from needs a URL'],
     ['copy --from a --to', '--to needs a URL'],
+    ['import', 'import needs a file, - or a Redis URL'],
+    ['import a b', 'unexpected argument "b"'],
+    ['import a --match b', '--match is for Redis'],
+    ['import a --on-conflict merge', '--on-conflict needs one of fail, skip, set, add'],
+    ['export --output', '--output needs a file'],
     ['copy --from a --to b --to c', '--to is given twice'],
   ])('refuses "%s"', (line, message) => {
     expect(() => parseArguments(line.split(' '))).toThrow(new UsageError(message));
@@ -32,7 +37,17 @@ describe('parseArguments', () => {
 
   it('never repeats a password', () => {
     const url = 'mysql://user:hunter2@host/db';
-    const words = ['copy', 'migrate', '--from', '--to', '--', url, `--form=${url}`, `--to${url}`];
+    const words = [
+      'copy',
+      'migrate',
+      'import',
+      '--from',
+      '--to',
+      '--',
+      url,
+      `--form=${url}`,
+      `--to${url}`,
+    ];
     const property = fc.property(fc.array(fc.constantFrom(...words), { maxLength: 6 }), (args) => {
       try {
         parseArguments(args);

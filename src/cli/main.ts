@@ -9,6 +9,16 @@ Named 64-bit counters, served through a cache that is never stale.
   numinfo migrate [--check]         Update the schema at DATABASE_URL, adopting the table of
                                     the earlier Go service. --check only reports.
   numinfo copy --from URL --to URL  Copy a database into one that holds no counters.
+  numinfo export                    Write one snapshot of the counters at DATABASE_URL.
+      --prefix TEXT                 Only keys that start with this.
+      --format csv|jsonl            csv, unless the file's name says otherwise.
+      --output FILE, -o FILE        In place of standard output.
+  numinfo import FILE|-|redis://... Check all rows, then write them. Run it again to go on.
+      --prefix TEXT                 Put this before each key.
+      --on-conflict fail|skip|set|add  For a counter that exists; fail by default.
+      --dry-run                     Only check.
+      --match PATTERN               Which keys of Redis to read.
+      --again                       Start from the first row, whatever was imported before.
   numinfo --help, -h
   numinfo --version, -v
 
@@ -43,6 +53,10 @@ async function run(invocation: Invocation): Promise<unknown> {
       return (await import('../serve.js')).serve();
     case 'migrate':
       return (await import('./migrate.js')).migrateCommand(invocation);
+    case 'export':
+      return (await import('./export.js')).exportCommand(invocation);
+    case 'import':
+      return (await import('./import/import.js')).importCommand(invocation);
     case 'copy':
       return (await import('./copy/copy.js')).copyCommand(invocation);
   }

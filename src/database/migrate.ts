@@ -168,3 +168,10 @@ export async function markUnfinishedCopy(runner: QueryRunner): Promise<void> {
   );
   await runner.query(`REPLACE INTO ${UNFINISHED_COPY} VALUES (1)`);
 }
+
+/** For a command that must not migrate. */
+export async function refuseOlderSchema(runner: QueryRunner): Promise<void> {
+  await refuseUnfinishedCopy(runner);
+  if ((await pendingMigrations(runner)).length === 0) return;
+  throw new StartError('The database has no schema, or an older one. Run `numinfo migrate` first.');
+}

@@ -2,6 +2,7 @@ import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { createChangeTables } from '#cache';
 import { AddExpiry, CreateHistory, CreateRules } from './billing-migrations.js';
 import { EXACT_TEXT, runAll } from './ddl.js';
+import { CreateImports } from './import-migration.js';
 import { CreateKeys } from './key-migrations.js';
 
 /** The comment by which a MySQL `num_info` table is known as ours. */
@@ -127,4 +128,5 @@ export const MIGRATIONS = [
   CreateRules,
   CreateHistory,
   CreateKeys,
+  CreateImports,
 ];

@@ -1,7 +1,15 @@
 import type { Database as SqliteHandle } from 'better-sqlite3';
-import type { Connection } from 'mysql2';
+import type { PoolConnection } from 'mysql2';
 import type { QueryRunner } from 'typeorm';
-import { byEngine, messageOf, randomId, StartError, type Integer } from '#cache';
+import {
+  byEngine,
+  discard,
+  messageOf,
+  randomId,
+  StartError,
+  type Integer,
+  type SqlValue,
+} from '#cache';
 
 // What migrations and commands ask of a database, on either engine.
 
@@ -29,23 +37,29 @@ export async function integer(runner: QueryRunner, statement: string): Promise<n
 export async function* streamRows<Row extends unknown[]>(
   runner: QueryRunner,
   statement: string,
+  values: SqlValue[] = [],
 ): AsyncGenerator<Row> {
   if (!isMysql(runner)) {
     const handle = (await runner.connect()) as SqliteHandle;
-    yield* handle.prepare<[], Row>(statement).raw().iterate();
+    yield* handle
+      .prepare<SqlValue[], Row>(statement)
+      .raw()
+      .iterate(...values);
     return;
   }
   // The service's sessions give up on a reader after seconds, and this one may have to wait.
   await runner.query('SET net_write_timeout = 3600');
-  const connection = (await runner.connect()) as Connection;
-  const rows = connection.query({ sql: statement, rowsAsArray: true }).stream();
+  const connection = (await runner.connect()) as PoolConnection;
+  const rows = connection.query({ sql: statement, values, rowsAsArray: true }).stream();
   // mysql2 reports a lost connection only here, and would leave the stream waiting.
   const fail = (error: Error) => rows.destroy(error);
   connection.once('error', fail);
   try {
     yield* rows;
   } finally {
-    connection.off('error', fail);
+    // Or the connection would first read all the rows that are left.
+    if (!rows.readableEnded) discard(connection);
+    else connection.off('error', fail);
   }
 }
 

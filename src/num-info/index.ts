@@ -8,3 +8,8 @@ export { CACHE_FORMAT } from './read/codecs.js';
 export type * from './read/read.dto.js';
 export type * from './rules/rule.dto.js';
 export { HotCounters } from './write/hot-counters.js';
+export * from './transfer/export.js';
+export * from './transfer/importer.js';
+export * from './transfer/spreadsheet-text.js';
+export * from './transfer/transfer.dto.js';
+export type { ImportedRow } from './write/commands.js';

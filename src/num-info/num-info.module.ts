@@ -34,6 +34,7 @@ import { RuleBook } from './rules/rule-book.js';
 import { RuleWriter } from './rules/rule-writer.js';
 import { RulesController } from './rules/rules.controller.js';
 import { Rules } from './rules/rules.js';
+import { ExportController } from './transfer/export.controller.js';
 import { CounterTable } from './write/counter-table.js';
 import { CounterWriter } from './write/counter-writer.js';
 import { ExpirySweep } from './write/expiry-sweep.js';
@@ -50,7 +51,13 @@ import { HotCounters } from './write/hot-counters.js';
     // Every key has the empty prefix.
     EntitiesModule.forFeature([NumInfo], { writerTags: [prefixTag('')] }),
   ],
-  controllers: [NumInfoController, RulesController, HistoryController, NumInfoGrpcController],
+  controllers: [
+    NumInfoController,
+    RulesController,
+    HistoryController,
+    ExportController,
+    NumInfoGrpcController,
+  ],
   providers: [
     NumInfoService,
     InvalidationListener,

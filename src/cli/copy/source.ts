@@ -69,6 +69,7 @@ export const COPIED: Table[] = [
   },
   { name: 'history_horizon', columns: ['prefix', 'position', 'at'] },
   { name: 'history_progress', columns: ['days', 'position'] },
+  { name: 'import_progress', columns: ['id', 'source', 'last_key', 'is_done'] },
 ];
 
 /** These number their rows, and never use a number again. */

@@ -331,6 +331,12 @@ describe('the client, under a path prefix', () => {
     );
   });
 
+  it('exports', async () => {
+    await counters.set('exported:1', { info_num: 2n ** 62n });
+    const chunks = await Array.fromAsync(counters.export({ prefix: 'exported:' }));
+    expect(Buffer.concat(chunks).toString()).toContain(`"exported:1",${2n ** 62n},`);
+  });
+
   it('has, in the tests above, used every route that is not left out on purpose', () => {
     const { paths } = JSON.parse(readFileSync('docs/openapi.json', 'utf8'));
     const routes = Object.entries(paths).flatMap(([path, methods]) =>

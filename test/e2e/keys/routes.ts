@@ -77,6 +77,7 @@ export const COVERS: Record<string, Cover> = {
   'DELETE /v1/num-infos/{id}': [{ id: OWN_ID }],
   'GET /v1/num-infos/history': HISTORIES,
   'GET /v1/num-infos/series': SERIES,
+  'GET /v1/num-infos/export': [{ prefix }, { prefix, format: 'jsonl' }],
   'GET /v1/prefixes': [{ prefix }],
   'GET /v1/prefixes/{prefix}': [{ prefix }],
   'PUT /v1/prefixes/{prefix}': 'closed',
