@@ -1268,6 +1268,21 @@ export interface operations {
         requestBody?: never;
         responses: never;
     };
+    exportExport: {
+        parameters: {
+            query?: {
+                /** @description Only keys that start with this, taken literally. */
+                prefix?: string;
+                /** @description CSV, or JSON Lines. */
+                format?: "csv" | "jsonl";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: never;
+    };
     locksAcquire: {
         parameters: {
             query?: never;
