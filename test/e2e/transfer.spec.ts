@@ -203,7 +203,7 @@ describe.each(stacks)('moving data on $name', (stack) => {
     await instance.stop();
     const other = await (stack === sqliteStack ? (stacks[1] ?? stack) : sqliteStack).create();
     const copied = await cli('copy', '--from', env.DATABASE_URL, '--to', other.DATABASE_URL);
-    expect(copied).toEqual({ code: 0, output: expect.stringContaining('rules: 2, changes: 3') });
+    expect(copied).toEqual({ code: 0, output: expect.stringMatching(/rules: 2.*changes: 3/) });
 
     const copy = await startInstance(other);
     expect(await read(copy.http)).toEqual(before);

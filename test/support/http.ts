@@ -58,7 +58,7 @@ export class HttpClient {
     const response = await this.open(method, path, body, headers);
     let text = '';
     for await (const chunk of response.setEncoding('utf8')) text += chunk as string;
-    const isJson = text !== '' && response.headers['content-type']?.includes('json');
+    const isJson = text !== '' && /json\b/.test(response.headers['content-type'] ?? '');
     return {
       status: response.statusCode ?? 0,
       headers: response.headers,

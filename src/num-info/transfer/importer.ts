@@ -8,6 +8,7 @@ import type { Step } from '../write/commands.js';
 import { CounterTable } from '../write/counter-table.js';
 import { CounterWriter } from '../write/counter-writer.js';
 import { decide } from '../write/decide.js';
+import { HotCounters } from '../write/hot-counters.js';
 import { isDue } from '../write/workspace.js';
 
 /** Beside a running service, a step may meet a deadlock or a locked row. */
@@ -110,6 +111,14 @@ const RIVAL = new StartError('The same import is running elsewhere, so this one 
 
 /** The write path alone: no routes, and none of the service's chores. */
 @Module({
-  providers: [Importer, CounterWriter, CounterTable, RuleBook, ChangeFeed, InvalidationListener],
+  providers: [
+    Importer,
+    CounterWriter,
+    CounterTable,
+    RuleBook,
+    ChangeFeed,
+    InvalidationListener,
+    HotCounters,
+  ],
 })
 export class ImportModule {}
