@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { chromium } from 'playwright-core';
 import { defer, describeWith, pathOf, startInstance } from '../support/index.js';
 import { underPrefix } from '../support/path-prefix.js';
@@ -85,6 +86,15 @@ describeWith('chromium')('Swagger UI', () => {
     expect((await json('get', '/num-infos/series')).status).toBe('200');
     expect((await json('post', '/num-infos/batch')).results).toHaveLength(2);
     expect((await json('post', '/keys')).secret).toMatch(/^numinfo_/);
+  });
+
+  it('offers an export for download', async () => {
+    const block = blockOf('get', '/num-infos/export');
+    await block.locator('.opblock-summary-control').click();
+    await block.getByRole('button', { name: 'Execute' }).click();
+    const saved = page.waitForEvent('download');
+    await block.locator('.live-responses-table').getByText('Download').click();
+    expect(readFileSync(await (await saved).path(), 'utf8')).toContain('9223372036854775807');
   });
 
   it("works under a proxy's prefix, and asks no other site for anything", async () => {
