@@ -15,17 +15,23 @@ describeWith('chromium')('Swagger UI', () => {
   async function execute(method: string, path: string, body?: string) {
     const block = blockOf(method, path);
     const toggle = block.locator('.opblock-summary-control');
-    if ((await toggle.getAttribute('aria-expanded')) === 'false') await toggle.click();
+    await toggle.dispatchEvent('click');
     if (body) await block.locator('textarea.body-param__text').fill(body);
-    await block.getByRole('button', { name: 'Execute' }).click();
+    // Execute does nothing until the route's schemas have been resolved.
+    await block.locator('.opblock-loading-animation').waitFor({ state: 'detached' });
+    await block.locator('.responses-table .response').first().waitFor();
+    await block.locator('.execute').click();
     const answer = block.locator('.live-responses-table .response');
     const status = await answer.locator('.response-col_status').innerText();
     const [text] = await answer.locator('.highlight-code').allInnerTexts();
     const pictures = await answer
       .locator('img')
       .evaluateAll((all) => Promise.all(all.map((each) => each.decode())));
-    await block.getByRole('button', { name: 'Clear' }).click();
-    return { status, text, pictures: pictures.length };
+    const width = await page.evaluate('document.documentElement.scrollWidth');
+    await block.locator('.btn-clear').dispatchEvent('click');
+    // Every open route slows each later step.
+    await toggle.dispatchEvent('click');
+    return { status, text, pictures: pictures.length, width };
   }
 
   async function json(...route: Parameters<typeof execute>) {
@@ -107,8 +113,7 @@ describeWith('chromium')('Swagger UI', () => {
   it('fits a phone', async () => {
     page = await browser.newPage({ viewport: { width: 390, height: 800 }, isMobile: true });
     await page.goto(`${url}/docs`);
-    await execute('post', '/num-infos/key/{key}/increment');
-    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(390);
+    expect((await execute('post', '/num-infos/key/{key}/increment')).width).toBe(390);
   });
 });
 
