@@ -4,17 +4,18 @@ import { createTable, dropTables, EXACT_TEXT, exactText, runAll } from './ddl.js
 
 // Expiry, rules and history. Every time is in ms since 1970, by the database's clock.
 
+/** For MySQL's ALTER TABLE. Adoption adds them too, since the migration may already have run. */
+export const EXPIRY_COLUMNS = `ADD COLUMN expires_at BIGINT NULL,
+  ADD COLUMN returns_to VARCHAR(255) ${EXACT_TEXT} NULL,
+  ADD KEY num_info_expiry (expires_at)`;
+
 export class AddExpiry implements MigrationInterface {
   readonly name = 'AddExpiry1799366400000';
 
   async up(runner: QueryRunner): Promise<void> {
     if (await runner.hasColumn('num_info', 'expires_at')) return;
     await runAll(runner, {
-      mysql: [
-        `ALTER TABLE num_info ADD COLUMN expires_at BIGINT NULL,
-           ADD COLUMN returns_to VARCHAR(255) ${EXACT_TEXT} NULL,
-           ADD KEY num_info_expiry (expires_at)`,
-      ],
+      mysql: [`ALTER TABLE num_info ${EXPIRY_COLUMNS}`],
       sqlite: [
         'ALTER TABLE num_info ADD COLUMN expires_at INTEGER',
         'ALTER TABLE num_info ADD COLUMN returns_to TEXT',

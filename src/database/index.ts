@@ -1,4 +1,4 @@
-export { AddExpiry } from './billing-migrations.js';
+export { EXPIRY_COLUMNS } from './billing-migrations.js';
 export * from './ddl.js';
 export * from './migrate.js';
 export * from './migrations.js';

@@ -150,7 +150,7 @@ describe.each(engines)('numinfo migrate on %s', (engine: Engine) => {
     );
     expect((await migrate(url)).code).toBe(0);
     expect(await layoutOf(url)).toEqual(await layoutOf(ours));
-    expect(await sql(url, 'SELECT * FROM num_info')).toEqual([
+    expect(await sql(url, 'SELECT id, name, info_key, info_num FROM num_info')).toEqual([
       { id: '3', name: 'n', info_key: 'é', info_num: '9223372036854775807' },
     ]);
   });

@@ -15,7 +15,7 @@ export async function checkAdoption(runner: QueryRunner): Promise<void> {
   console.log(`The table num_info can be adopted by \`numinfo migrate\`.\n${EFFECTS}`);
 }
 
-/** Turns another program's `num_info` into the table that the first migration makes. */
+/** Turns another program's `num_info` into the table that the migrations make. */
 export async function adopt(runner: QueryRunner): Promise<void> {
   await checkShape(runner);
   // No row may slip in between the check and the change. Each alias needs a lock of its own.
@@ -27,7 +27,6 @@ export async function adopt(runner: QueryRunner): Promise<void> {
   await runner.query('UNLOCK TABLES');
   // The table was loaded over one of ours, whose counters may still be cached.
   if (await runner.hasTable('change_clock')) {
-    await new schema.AddExpiry().up(runner);
     await runner.startTransaction();
     await runner.query('SELECT 1 FROM change_clock FOR UPDATE');
     await schema.restartLog(runner);
@@ -48,6 +47,7 @@ async function alteration(runner: QueryRunner): Promise<string> {
     CHANGE name name VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL DEFAULT '' AFTER id,
     CHANGE info_key info_key VARCHAR(255) ${schema.EXACT_TEXT} NOT NULL AFTER name,
     CHANGE info_num info_num BIGINT NOT NULL DEFAULT 0 AFTER info_key,
+    ${schema.EXPIRY_COLUMNS},
     ADD PRIMARY KEY (info_key),
     ADD UNIQUE KEY num_info_id (id),
     ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, DEFAULT ${defaults}, COMMENT = '${schema.OWN_TABLE}',
