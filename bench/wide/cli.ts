@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Daemon, MAIN, scratchDirectory, sql } from '../../test/support/index.js';
-import { onServerCore, residentMb, type Stores } from '../machine.js';
+import { BOTH_CORES, onServerCore, residentMb, type Stores } from '../machine.js';
 import { options } from '../options.js';
 import { figure, printTable } from '../report.js';
 import { insert } from '../seed.js';
@@ -11,7 +11,7 @@ const GO_TABLE = `CREATE TABLE num_info (id int AUTO_INCREMENT, name varchar(255
   info_key varchar(255) NOT NULL, info_num int, PRIMARY KEY (id, info_key)) CHARSET utf8`;
 
 async function timed(args: string[], DATABASE_URL?: string) {
-  const command = onServerCore([process.execPath, MAIN, ...args]);
+  const command = onServerCore([process.execPath, MAIN, ...args], BOTH_CORES);
   const startMs = performance.now();
   const daemon = await new Daemon({
     ...command,

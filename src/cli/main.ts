@@ -56,8 +56,19 @@ async function run(invocation: Invocation): Promise<unknown> {
     case 'export':
       return (await import('./export.js')).exportCommand(invocation);
     case 'import':
+      limitYoungHeap();
       return (await import('./import/import.js')).importCommand(invocation);
     case 'copy':
       return (await import('./copy/copy.js')).copyCommand(invocation);
   }
+}
+
+const YOUNG_HEAP = '--max-semi-space-size=8';
+
+/** It saves 50 MB and costs no time. V8 reads this flag only as it starts, so the process starts anew. */
+function limitYoungHeap(): void {
+  const { execPath, execArgv, argv, platform } = process;
+  if (execArgv.includes(YOUNG_HEAP) || platform === 'win32') return;
+  process.removeAllListeners('warning');
+  process.execve?.(execPath, [execPath, YOUNG_HEAP, ...execArgv, ...argv.slice(1)]);
 }

@@ -1,5 +1,5 @@
 import { pipeline } from 'node:stream';
-import { CsvError, parse, type Info } from 'csv-parse';
+import { CsvError, parse } from 'csv-parse';
 import { invalid, StartError } from '#cache';
 import { FILE_COLUMNS, unprotect } from '../../num-info/index.js';
 import { digitsIn } from './numbers.js';
@@ -8,8 +8,12 @@ import { shown, type Found } from './row.js';
 export const MAX_ROW_LENGTH = 20_000;
 /** A title, a date or Excel's `sep=` may stand above the header. */
 const MAX_LINES_ABOVE = 20;
+const LINE_BREAK = /\r\n|\r|\n/g;
 const DELIMITER = /[,;\t|]/;
-const KNOWN = new Set<string>([...FILE_COLUMNS, 'id', '']);
+const KNOWN = new Set<string>(FILE_COLUMNS);
+/** To pass over a column that is only misspelled would lose what it holds. */
+const LOOKS_KNOWN = /expir|ttl|return|^na?me?s?$/;
+const IGNORED = '-';
 
 const columnOf = (title: string) =>
   title
@@ -18,8 +22,11 @@ const columnOf = (title: string) =>
     .replace(/[\s-]+/g, '_');
 
 /** `start` is the beginning of the text. */
-export async function* csvRows(text: AsyncIterable<string>, start: string): AsyncGenerator<Found> {
-  const lines = start.split(/\r\n|\r|\n/, MAX_LINES_ABOVE + 1);
+export async function* csvRows(
+  text: AsyncIterable<string>,
+  start: string,
+): AsyncGenerator<Found[]> {
+  const lines = start.split(LINE_BREAK, MAX_LINES_ABOVE + 1);
   const above = lines.findIndex(
     (line) => /info[\s_-]key/i.test(line) && /info[\s_-]num/i.test(line),
   );
@@ -31,19 +38,21 @@ export async function* csvRows(text: AsyncIterable<string>, start: string): Asyn
     trim: true,
     relax_column_count: true,
     max_record_size: MAX_ROW_LENGTH,
-    info: true,
   });
   let columns: string[] | undefined;
+  let line = above;
   try {
-    const records = pipeline(text, parser, () => undefined) as AsyncIterable<{
-      record: string[];
-      info: Info;
-    }>;
-    for await (const { record, info } of records) {
-      if (record.every((cell) => cell === '')) continue;
-      const names = columns;
-      if (names) yield { place: `line ${info.lines}`, read: () => fieldsOf(names, record) };
-      else columns = columnsOf(record);
+    for await (const first of pipeline(text, parser, () => undefined)) {
+      const found: Found[] = [];
+      // All that is parsed at once, since a promise for each row would cost a tenth of the time.
+      for (let cells = first as string[] | null; cells; cells = parser.read() as string[] | null) {
+        const [record, names, place] = [cells, columns, `line ${++line}`];
+        for (const cell of record) line += cell.match(LINE_BREAK)?.length ?? 0;
+        if (record.every((cell) => cell === '')) continue;
+        if (names) found.push({ place, read: () => fieldsOf(names, record) });
+        else columns = columnsOf(record);
+      }
+      yield found;
     }
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
@@ -58,16 +67,18 @@ export async function* csvRows(text: AsyncIterable<string>, start: string): Asyn
 
 function columnsOf(header: string[]): string[] {
   const columns = header.map(columnOf);
-  for (const [index, name] of columns.entries()) {
-    if (!KNOWN.has(name)) {
-      throw new StartError(
-        `The column ${shown(header[index] ?? '')} is not known (known: ${FILE_COLUMNS.join(', ')}).`,
-      );
+  return columns.map((name, index) => {
+    const title = shown(header[index] ?? '');
+    if (KNOWN.has(name) && columns.indexOf(name) < index) {
+      throw new StartError(`The column ${title} is there twice.`);
     }
-    if (name && columns.indexOf(name) < index)
-      throw new StartError(`The column ${name} is there twice.`);
-  }
-  return columns;
+    if (KNOWN.has(name) || name === '') return name;
+    if (LOOKS_KNOWN.test(name)) {
+      throw new StartError(`The column ${title} is not known (known: ${FILE_COLUMNS.join(', ')}).`);
+    }
+    console.log(`The column ${title} is left out.`);
+    return IGNORED;
+  });
 }
 
 function fieldsOf(columns: string[], cells: string[]): object {
@@ -82,7 +93,8 @@ function fieldsOf(columns: string[], cells: string[]): object {
   for (const [index, name] of columns.entries()) {
     const cell = cells[index] ?? '';
     if (name === 'info_num') fields[name] = cell === '' ? null : digitsIn(cell);
-    else if (name) fields[name] = cell === '' && name !== 'name' ? null : unprotect(cell);
+    else if (KNOWN.has(name))
+      fields[name] = cell === '' && name !== 'name' ? null : unprotect(cell);
   }
   return fields;
 }

@@ -10,7 +10,7 @@ async function read(content: string | Buffer) {
   const file = join(scratchDirectory(), 'rows');
   writeFileSync(file, content);
   const rows = [];
-  for await (const found of fileRows(file)) {
+  for (const found of (await Array.fromAsync(fileRows(file))).flat()) {
     try {
       const { info_key, info_num, name } = rowOf(found.read(), '');
       rows.push(`${info_key} ${info_num} ${name}`);
@@ -39,7 +39,7 @@ it.each([
     /^line 3: info_num is "9.22E\+18", which a spreadsheet has rounded/,
   ],
   [`${HEADER}a,"1,234",\n`, /may be a fraction/],
-  [`${HEADER}a,1.5,\n`, /not a whole number/],
+  ['Title\ninfo_key,name,info_num\n\na,"x\r\ny",1\nb,,1.5', /^line 6: .* not a whole number/],
   [`${HEADER}a,,\n`, /info_num is required/],
   [`${HEADER}a,9223372036854775808,\n`, /must be a whole number from/],
   [`${HEADER}a,1,2027-01-31 08:00\n`, /with its offset/],
@@ -49,6 +49,7 @@ it.each([
   ['{"info_key":"a","info_num":1}\n{', /^line 2: .* cut short/],
   ['{"info_key":"a","info_num":1e18}', /in plain digits/],
   ['a,1\n', /needs a header/],
+  [' \n', /is empty/],
   ['info_key,info_num,expires\n', /"expires" is not known/],
   ['[{"info_key":"a"}]', /JSON array/],
   [Buffer.from('info_key,info_num\né,1\n', 'latin1'), /UTF-8/],

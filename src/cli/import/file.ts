@@ -9,7 +9,7 @@ import type { Found } from './row.js';
 const START_LENGTH = 8192;
 
 /** The rows of a file of CSV or JSON Lines, or with "-" of standard input. */
-export async function* fileRows(file: string): AsyncGenerator<Found> {
+export async function* fileRows(file: string): AsyncGenerator<Found[]> {
   const bytes = Readable.toWeb(file === '-' ? process.stdin : createReadStream(file));
   const pieces = bytes.pipeThrough(new TextDecoderStream('utf-8', { fatal: true })).values();
   try {
@@ -22,8 +22,8 @@ export async function* fileRows(file: string): AsyncGenerator<Found> {
     })();
     if (/^\s*\[/.test(start))
       throw new StartError('The file is a JSON array. Give one object on each line.');
-    // An export of no counters in JSON Lines is empty.
-    yield* /^\s*(\{|$)/.test(start) ? jsonRows(text) : csvRows(text, start);
+    if (start.trim() === '') throw new StartError('The file is empty.');
+    yield* /^\s*\{/.test(start) ? jsonRows(text) : csvRows(text, start);
   } catch (error) {
     const { code } = error as { code?: string };
     if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
@@ -37,7 +37,7 @@ export async function* fileRows(file: string): AsyncGenerator<Found> {
   }
 }
 
-async function* jsonRows(text: AsyncIterable<string>): AsyncGenerator<Found> {
+async function* jsonRows(text: AsyncIterable<string>): AsyncGenerator<Found[]> {
   let [count, rest] = [0, ''];
   const found = (line: string) => (
     ++count,
@@ -46,11 +46,11 @@ async function* jsonRows(text: AsyncIterable<string>): AsyncGenerator<Found> {
   for await (const piece of text) {
     const lines = (rest + piece).split(/\r\n|\n|\r(?!$)/);
     rest = lines.pop() ?? '';
-    yield* lines.flatMap(found);
+    yield lines.flatMap(found);
     if (rest.length > MAX_ROW_LENGTH)
       throw new StartError(`Line ${count + 1} is over ${MAX_ROW_LENGTH} characters.`);
   }
-  yield* found(rest);
+  yield found(rest);
 }
 
 function objectIn(line: string): object {

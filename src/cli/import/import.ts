@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { Presets, SingleBar } from 'cli-progress';
 import { digest, messageOf, Problem, redisName, redisUrl, StartError } from '#cache';
+import { orProblem } from '../../common/index.js';
 import { databaseName, Settings } from '../../config/index.js';
 import { failure } from '../../database/index.js';
 import type { ImportedRow, Importer, ImportStep, Progress } from '../../num-info/index.js';
@@ -21,6 +22,7 @@ export interface ImportOptions {
 }
 
 const ROWS_PER_STEP = 1000;
+const STEPS_AT_ONCE = 2;
 const BAR = {
   format: '{bar} {percentage}% | {value}/{total} rows | {step}',
   linewrap: true,
@@ -59,14 +61,13 @@ function redisAt(url: string) {
   }
 }
 
-async function spooled(rows: AsyncIterable<Found>, prefix: string): Promise<Spool> {
+async function spooled(runs: AsyncIterable<Found[]>, prefix: string): Promise<Spool> {
   const [spool, faults] = [new Spool(), new Faults()];
-  for await (const found of rows) {
-    try {
-      spool.add(rowOf(found.read(), prefix), found.place);
-    } catch (error) {
-      if (!(error instanceof Problem)) throw error;
-      faults.add(found.place, error.message);
+  for await (const run of runs) {
+    for (const found of run) {
+      const row = orProblem(() => rowOf(found.read(), prefix));
+      if (row instanceof Problem) faults.add(found.place, row.message);
+      else spool.add(row, found.place);
     }
   }
   for (const { info_key, place, first } of spool.sort()) {
@@ -148,13 +149,19 @@ async function inRuns(
 ): Promise<void> {
   const bar = total > ROWS_PER_STEP ? new SingleBar(BAR, Presets.shades_classic) : undefined;
   bar?.start(total, 0, { step });
+  const running: Promise<void>[] = [];
   try {
     let done = 0;
     for (const rows of spool.after(last_key, ROWS_PER_STEP)) {
-      await work(rows, (done += rows.length) === total);
+      const step = work(rows, (done += rows.length) === total);
+      step.catch(() => undefined);
+      // One is made ready while the database works on another.
+      if (running.push(step) === STEPS_AT_ONCE) await running.shift();
       bar?.update(done);
     }
+    for (const step of running) await step;
   } finally {
+    await Promise.allSettled(running);
     bar?.stop();
   }
 }

@@ -29,7 +29,7 @@ export class RedisSource {
   ) {}
 
   /** SCAN may give one twice, and then in the same place. */
-  async *rows(): AsyncGenerator<Found> {
+  async *rows(): AsyncGenerator<Found[]> {
     const client = connect(this.location);
     try {
       await once(client, 'ready');
@@ -45,26 +45,30 @@ export class RedisSource {
     }
   }
 
-  private async *rowsOf(node: Redis, keys: Buffer[]): AsyncGenerator<Found> {
+  private async *rowsOf(node: Redis, keys: Buffer[]): AsyncGenerator<Found[]> {
     const describe = async (key: Buffer) => {
       const [type, ttlMs] = await Promise.all([node.type(key), node.pttl(key)]);
       const expiry = ttlMs >= 0 ? { expires_at: new Date(Date.now() + ttlMs).toISOString() } : {};
       return { key, type, expiry, value: type === 'string' ? await node.getrange(key, 0, 40) : '' };
     };
+    const integer = (names: Buffer[], info_num: string, expiry: object) => {
+      if (INTEGER.test(info_num)) return [found(names, () => ({ info_num, ...expiry }))];
+      this.skipped++;
+      return [];
+    };
     for (const { key, type, expiry, value } of await Promise.all(keys.map(describe))) {
       if (type !== 'hash' && type !== 'zset') {
-        if (INTEGER.test(value)) yield found([key], () => ({ info_num: value, ...expiry }));
-        else this.skipped++;
+        yield integer([key], value, expiry);
         continue;
       }
       const scan = type === 'hash' ? 'hscanBuffer' : 'zscanBuffer';
       for await (const items of pages((cursor) => node[scan](key, cursor, 'COUNT', PAGE))) {
-        for (let at = 0; at < items.length; at += 2) {
-          const [names, text] = [[key, items[at] as Buffer], String(items[at + 1])];
-          if (type === 'zset') yield found(names, () => ({ info_num: scoreOf(text), ...expiry }));
-          else if (INTEGER.test(text)) yield found(names, () => ({ info_num: text, ...expiry }));
-          else this.skipped++;
-        }
+        yield items.flatMap((name, at) => {
+          if (at % 2 === 1) return [];
+          const [names, text] = [[key, name], String(items[at + 1])];
+          if (type === 'hash') return integer(names, text, expiry);
+          return found(names, () => ({ info_num: scoreOf(text), ...expiry }));
+        });
       }
     }
   }

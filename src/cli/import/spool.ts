@@ -14,6 +14,8 @@ type Stored = [
   place: string,
 ];
 
+const ROWS_PER_INSERT = 100;
+
 /** Holds the rows on disk, and gives them by key. SQLite unlinks a nameless file as it opens it. */
 export class Spool {
   size = 0;
@@ -23,18 +25,18 @@ export class Spool {
     CREATE TABLE found (info_key TEXT, info_num INTEGER, name TEXT, expires_at TEXT, returns_to TEXT, place TEXT);
     BEGIN`);
 
-  private readonly insert = this.file.prepare<Stored>(
-    'INSERT INTO found VALUES (?, ?, ?, ?, ?, ?)',
-  );
+  private readonly waiting: Stored[number][] = [];
+  private readonly insertMany = this.insertOf(ROWS_PER_INSERT);
 
   add({ info_key, info_num, name, expires_at, returns_to }: Row, place: string): void {
     const expiry = expires_at === null ? '' : expires_at;
-    this.insert.run(info_key, info_num, name ?? null, expiry ?? null, returns_to ?? null, place);
-    this.size++;
+    this.waiting.push(info_key, info_num, name ?? null, expiry ?? null, returns_to ?? null, place);
+    if (++this.size % ROWS_PER_INSERT === 0) this.insertMany.run(this.waiting.splice(0));
   }
 
   /** Ends the filling, and gives each row whose key an earlier one has. Two from one place are one. */
   *sort(): Generator<{ info_key: string; place: string; first: string }> {
+    if (this.waiting.length > 0) this.insertOf(this.size % ROWS_PER_INSERT).run(this.waiting);
     this.file.exec('CREATE INDEX by_key ON found (info_key)');
     const repeats = `FROM (SELECT info_key AS key, MIN(rowid) AS id FROM found GROUP BY info_key HAVING COUNT(*) > 1) twins
       JOIN found first ON first.rowid = twins.id
@@ -74,6 +76,12 @@ export class Spool {
         place,
       }));
     }
+  }
+
+  private insertOf(rows: number) {
+    return this.file.prepare(
+      `INSERT INTO found VALUES ${Array<string>(rows).fill('(?,?,?,?,?,?)').join()}`,
+    );
   }
 
   /** The same for the same rows, however the file was saved and ordered. */

@@ -1,12 +1,12 @@
 import { Injectable, Module } from '@nestjs/common';
-import { Database, DatabaseFault, Problem, sql, StartError, type Sql } from '#cache';
+import { Database, DatabaseFault, Problem, sql, StartError } from '#cache';
 import { InvalidationListener } from '../invalidation.listener.js';
 import { COLUMNS, counterOf, type CounterRow } from '../num-info.entity.js';
 import { ChangeFeed } from '../read/change-feed.js';
 import { RuleBook } from '../rules/rule-book.js';
 import type { Step } from '../write/commands.js';
 import { CounterTable } from '../write/counter-table.js';
-import { CounterWriter } from '../write/counter-writer.js';
+import { CounterWriter, type Write } from '../write/counter-writer.js';
 import { decide } from '../write/decide.js';
 import { HotCounters } from '../write/hot-counters.js';
 import { isDue } from '../write/workspace.js';
@@ -29,6 +29,7 @@ export interface Progress {
 export class Importer {
   /** Steps do not wait for it, since a process with no Redis waits out every lease. */
   acknowledged = Promise.resolve();
+  private earlier: Promise<Problem | undefined> = Promise.resolve(undefined);
 
   constructor(
     private readonly database: Database,
@@ -59,10 +60,13 @@ export class Importer {
   async check(steps: ImportStep[]): Promise<(boolean | Problem)[]> {
     const keys = steps.map(({ target }) => target);
     const { rows, context } = await this.database.writes.transaction(async (transaction) => {
-      const [rows, clock] = await transaction.run([
-        sql`SELECT ${COLUMNS} FROM num_info WHERE info_key IN (${keys})`,
+      // Most imports go where there is nothing yet.
+      const [any = [], clock] = await transaction.run([
+        sql`SELECT 1 FROM num_info WHERE info_key BETWEEN ${keys[0] ?? ''} AND ${keys.at(-1) ?? ''} LIMIT 1`,
         this.book.check,
       ]);
+      const select = () => sql`SELECT ${COLUMNS} FROM num_info WHERE info_key IN (${keys})`;
+      const [rows] = any.length > 0 ? await transaction.run([select()]) : [[]];
       return { rows: rows as CounterRow[], context: await this.book.contextOf(transaction, clock) };
     });
     const live = rows.map(counterOf).filter((counter) => !isDue(counter, context.now));
@@ -73,29 +77,34 @@ export class Importer {
     });
   }
 
-  /** All or none. It moves `progress` on, unless it gives a refusal. */
-  async write(
-    steps: ImportStep[],
-    progress: Progress,
-    isLast: boolean,
-  ): Promise<Problem | undefined> {
-    const last = steps.at(-1)?.target ?? progress.last_key;
+  /** All or none, and only after the step before it. It gives a refusal, if there is one. */
+  write(steps: ImportStep[], progress: Progress, isLast: boolean): Promise<Problem | undefined> {
+    const [from, to] = [progress.last_key, steps.at(-1)?.target ?? progress.last_key];
+    progress.last_key = to;
     // Where another run has moved on, the null is refused, and with it the whole step.
-    const alongside: Sql[] = [
-      sql`UPDATE import_progress SET is_done = ${Number(isLast)},
-        last_key = CASE WHEN last_key = ${progress.last_key} THEN ${last} END WHERE id = ${progress.id}`,
-    ];
-    const write = { command: { op: 'transaction', steps }, alongside } as const;
+    const note = sql`UPDATE import_progress SET is_done = ${Number(isLast)},
+      last_key = CASE WHEN last_key = ${from} THEN ${to} END WHERE id = ${progress.id}`;
+    const { earlier } = this;
+    const alongside = async () => {
+      if (await earlier) throw new Error('an earlier step was refused');
+      return [note];
+    };
+    const commit = () => this.commit({ command: { op: 'transaction', steps }, alongside });
+    // SQLite has one transaction at a time, which must not wait for another.
+    const isSerial = this.database.location.engine === 'sqlite';
+    return (this.earlier = isSerial ? earlier.then(commit) : commit());
+  }
+
+  private async commit(write: Write): Promise<Problem | undefined> {
     for (let attempt = 1; ; attempt++) {
       try {
         const { result, acknowledged } = await this.writer.write([write], () => []);
         this.acknowledged = acknowledged;
-        if (!result[0]?.refusal) progress.last_key = last;
         return result[0]?.refusal;
       } catch (error) {
-        const kind = error instanceof DatabaseFault && error.kind;
-        if (kind === 'rejected' && String(error).includes('last_key')) throw RIVAL;
-        if ((kind !== 'conflict' && kind !== 'locked') || attempt === ATTEMPTS) throw error;
+        if (!(error instanceof DatabaseFault) || error.kind === 'unknown') throw error;
+        if (error.kind === 'rejected') throw error.message.includes('last_key') ? RIVAL : error;
+        if (attempt === ATTEMPTS) throw error;
       }
     }
   }

@@ -33,8 +33,8 @@ import { isDue, Workspace, type Author } from './workspace.js';
 export interface Write extends Author {
   command: Command | Expire;
   idempotencyKey?: string;
-  /** Committed with the write, unless that is refused. */
-  alongside?: Sql[];
+  /** Gives what is committed with the write, unless that is refused. The commit waits for it. */
+  alongside?: () => Promise<Sql[]>;
 }
 
 /** Writes one batch: lock the rows, apply each request in memory, store what changed. */
@@ -93,14 +93,16 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     const joining = admit(
       (write) => !this.riskOf(write) && this.rowsOf(write).every((row) => targets.has(row)),
     );
-    const alongside: Sql[] = [];
+    const alongside: (() => Promise<Sql[]>)[] = [];
     const result = [...writes, ...joining].map((write) => {
       const outcome = apply(write, workspace, ledger);
-      if (write.alongside && !outcome.refusal) alongside.push(...write.alongside);
+      if (write.alongside && !outcome.refusal) alongside.push(write.alongside);
       return outcome;
     });
     if (workspace.moves.length > 0) await this.table.move(transaction, workspace.moves);
 
+    const more: Sql[] = [];
+    for (const statements of alongside) more.push(...(await statements()));
     const changes = workspace.rows.filter(({ before, after }) => !areEqual(before, after));
     return {
       result,
@@ -108,7 +110,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
       statements: [
         ...this.table.update(changes),
         ...ledger.save(this.settings.idempotencyTtlMs),
-        ...alongside,
+        ...more,
       ],
       inOrder: record(workspace.history, this.database.dialect),
       tags: withHistory(await this.tagsOf(changes), changes, workspace.history),
