@@ -54,6 +54,7 @@ async function run(invocation: Invocation): Promise<unknown> {
     case 'migrate':
       return (await import('./migrate.js')).migrateCommand(invocation);
     case 'export':
+      limitYoungHeap();
       return (await import('./export.js')).exportCommand(invocation);
     case 'import':
       limitYoungHeap();

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Presets, SingleBar } from 'cli-progress';
 import { digest, messageOf, Problem, redisName, redisUrl, StartError } from '#cache';
 import { orProblem } from '../../common/index.js';
@@ -158,6 +159,8 @@ async function inRuns(
       // One is made ready while the database works on another.
       if (running.push(step) === STEPS_AT_ONCE) await running.shift();
       bar?.update(done);
+      // On SQLite a step never yields, and what each leaves to the next turn would pile up.
+      await endOfTurn();
     }
     for (const step of running) await step;
   } finally {
