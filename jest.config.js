@@ -1,3 +1,5 @@
+import { globSync, readFileSync } from 'node:fs';
+
 const typescript = {
   jsc: {
     target: 'esnext',
@@ -22,6 +24,20 @@ const common = {
   transform: { '\\.ts$': ['@swc/jest', typescript] },
 };
 
+// `npm test` stays under ten minutes by leaving these to `test:mysql` and `test:packages`.
+const isOfGroups = (file) => /\/(clusters|group)\.spec/.test(file);
+const isOfPackages = (file) => file.endsWith('/package.spec.ts');
+const SUITES = {
+  usual: (file) => !isOfGroups(file) && !isOfPackages(file),
+  mysql: (file) =>
+    isOfGroups(file) || (!isOfPackages(file) && /\bstacks\b/.test(readFileSync(file, 'utf8'))),
+  packages: isOfPackages,
+};
+const suite = process.env.TEST_SUITE ?? 'usual';
+const leftOut = globSync(
+  `${import.meta.dirname}/{test/!(support),examples/products}/**/*.spec.ts`,
+).filter((file) => !SUITES[suite](file));
+
 export default {
   testTimeout: 120_000,
   // Most suites wait on other processes, so three workers pay off even on two cores.
@@ -37,7 +53,11 @@ export default {
       ...common,
       displayName: 'e2e',
       testMatch: ['<rootDir>/{examples,test}/**/*.spec.ts'],
-      testPathIgnorePatterns: ['/node_modules/', '<rootDir>/test/support/'],
+      testPathIgnorePatterns: [
+        '/node_modules/',
+        '<rootDir>/test/support/',
+        ...leftOut.map(RegExp.escape),
+      ],
       globalSetup: '<rootDir>/test/support/jest/global-setup.js',
       globalTeardown: '<rootDir>/test/support/jest/global-teardown.js',
     },

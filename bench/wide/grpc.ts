@@ -5,7 +5,7 @@ import type { Stores } from '../machine.js';
 import { loop } from '../measure.js';
 import { printTable } from '../report.js';
 import { startSeeded } from '../servers.js';
-import { measureEach } from './shared.js';
+import { addMeter, measureEach, METER, MONTH_AGO } from './shared.js';
 
 const key = (n: number) => `key-${1 + (n % 1000)}`;
 
@@ -13,6 +13,7 @@ const key = (n: number) => `key-${1 + (n % 1000)}`;
 export async function grpc(stores: Stores) {
   const GRPC_PORT = String(await freePort());
   const server = await startSeeded({ ...(await stores.create()), GRPC_PORT }, 10_000);
+  await addMeter(server);
   const counters = new GrpcClient(`${LOOPBACK}:${GRPC_PORT}`);
   const health = new GrpcClient(counters.address, 'grpc.health.v1.Health');
   const watchers: GrpcClient[] = [];
@@ -49,6 +50,13 @@ export async function grpc(stores: Stores) {
       await send('Create', { info_key: `old-${n}:a` });
       await send('DeleteByPrefix', { prefix: `old-${n}:` });
     },
+    'Batch 100': (n) =>
+      send('Batch', { operations: each(100, (k) => ({ op: 'increment', info_key: key(n + k) })) }),
+    'Create a hold': (n) =>
+      send('Create', { info_key: `held-${n}`, ttl_ms: 3_600_000, returns_to: key(1) }),
+    'History 100': () => send('History', { key: METER }),
+    'Series 30 days': () => send('Series', { key: METER, from: MONTH_AGO }),
+    GetRule: () => send('GetRule', { prefix: METER }),
     'health Check': () => send('Check', {}, health),
   };
   printTable(

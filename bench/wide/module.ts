@@ -5,13 +5,15 @@ import type { Stores } from '../machine.js';
 import { loop } from '../measure.js';
 import { printTable } from '../report.js';
 import { startSeeded } from '../servers.js';
-import { built, measureEach } from './shared.js';
+import { addMeter, built, measureEach, METER, MONTH_AGO } from './shared.js';
 
 const key = (n: number) => `key-${1 + (n % 1000)}`;
 
 export async function moduleApi(stores: Stores) {
   const env = await stores.create();
-  await (await startSeeded(env, 1000)).stop();
+  const server = await startSeeded(env, 1000);
+  await addMeter(server);
+  await server.stop();
   const { AppModule, NumInfoService, Settings } = await built<typeof Package>('index.js');
   const root = AppModule.forRoot({ settings: new Settings(env) });
   const app = await NestFactory.createApplicationContext(root, { logger: ['error'] });
@@ -30,6 +32,15 @@ export async function moduleApi(stores: Stores) {
       counters.transact({
         operations: each(2, (k) => ({ op: 'increment' as const, info_key: key(n + k) })),
       }),
+    'batch of 100': (n) =>
+      counters.batch({
+        operations: each(100, (k) => ({ op: 'increment' as const, info_key: key(n + k) })),
+      }),
+    'history of 100': () => counters.history({ key: METER }),
+    'series of 30 days': () => counters.series({ key: METER, from: MONTH_AGO }),
+    'read a rule': () => counters.getRule(METER),
+    'create a hold': (n) =>
+      counters.create({ info_key: `held-${n}`, ttl_ms: 3_600_000, returns_to: key(1) }),
     'create + delete': async (n) =>
       counters.delete((await counters.create({ info_key: `new-${n}` })).id),
   };

@@ -15,7 +15,7 @@ import { loop, wrk, type Trial } from '../measure.js';
 import { printTable } from '../report.js';
 import { insert } from '../seed.js';
 import { invalidate, startSeeded, type Server } from '../servers.js';
-import { measureEach, timing } from './shared.js';
+import { addMeter, measureEach, METER, MONTH_AGO, timing } from './shared.js';
 
 const DELETES_PER_SECOND = 20_000;
 const TTL = { ttl_ms: 60_000 };
@@ -47,6 +47,17 @@ const sent: Record<string, Call[]> = {
   'delete by key': [call('DELETE', `${COUNTERS}/key/gone-${SERIAL}`)],
   'delete by prefix': [call('DELETE', `${COUNTERS}?prefix=old-${SERIAL}`)],
   create: [post(COUNTERS, { info_key: `new-${SERIAL}` })],
+  'batch of 100': many((n) =>
+    post(`${COUNTERS}/batch`, {
+      operations: each(100, (k) => ({ op: 'increment', info_key: `key-${n + k}` })),
+    }),
+  ),
+  'create a hold': [
+    post(COUNTERS, { info_key: `held-${SERIAL}`, ttl_ms: 3_600_000, returns_to: 'key-1' }),
+  ],
+  'history of 100': [get(`${COUNTERS}/history?key=${METER}`)],
+  'series of 30 days': [get(`${COUNTERS}/series?key=${METER}&from=${MONTH_AGO}`)],
+  'read a rule': [get(`/v1/prefixes/${METER}`)],
   'lock acquire': [post(`/v1/locks/${SERIAL}`, TTL)],
   'limit consume': many((n) => post(`/v1/limits/${n}/consume`, { limit: 1e6, window_ms: 60_000 })),
   'tally put': many((n) => call('PUT', `/v1/tallies/${n}`, { value: 1, ...TTL })),
@@ -95,6 +106,7 @@ export async function routes(stores: Stores) {
     await insert(env.DATABASE_URL, first, first + doomed - 1, key);
   }
   await invalidate(server);
+  await addMeter(server);
   printTable('REST routes, with reads cached', [
     ...(await measureEach(sent, (calls) => wrk(server, calls))),
     ...(await measureEach(conversations(server), (trial) => trial)),

@@ -15,6 +15,8 @@ const UPKEEP_TABLES = [
   'change_member',
   'change_clock',
   'idempotency_record',
+  'history_progress',
+  'history_change',
   'information_schema',
 ];
 

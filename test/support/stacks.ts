@@ -29,10 +29,9 @@ const serverStack = (name: string, engine: Engine): Stack => ({
 export const mariadbStack = serverStack('MariaDB + Redis', 'mariadb');
 const mysqlStack = serverStack('MySQL + Redis', 'mysql');
 
-const chosen = process.env.TEST_STACKS?.split(',');
+const chosen = (process.env.TEST_STACKS ?? 'sqlite,mariadb').split(',');
 
-/** For `describe.each`: the stacks that this machine can run. TEST_STACKS=sqlite,mariadb picks some. */
+/** For `describe.each`: the stacks that this machine can run. TEST_STACKS picks among sqlite, mariadb and mysql. */
 export const stacks = [sqliteStack, mariadbStack, mysqlStack].filter(
-  ({ engine }) =>
-    (chosen?.includes(engine) ?? true) && (engine === 'sqlite' || has(engine, 'redis')),
+  ({ engine }) => chosen.includes(engine) && (engine === 'sqlite' || has(engine, 'redis')),
 );

@@ -45,17 +45,26 @@ function isZone(tz: string): boolean {
 
 function timeIn(zone: string, field: string, given: string): Time {
   const text = given.trim().replace(LOST_PLUS, '+');
-  try {
-    const time = OFFSET.test(text)
-      ? Temporal.Instant.from(text).toZonedDateTimeISO(zone)
-      : Temporal.PlainDateTime.from(text).toZonedDateTime(zone);
-    const isLateEnough = time.year >= YEARS.first || time.epochMilliseconds >= 0;
-    const isPlain = !text.includes('[') && isLateEnough && time.year <= YEARS.last;
-    if (isPlain) return time.round({ smallestUnit: 'millisecond', roundingMode: 'ceil' });
-  } catch {
-    // Refused below.
+  const [time, later] = [parse(zone, text, 'compatible'), parse(zone, text, 'later')];
+  const isLateEnough = time && (time.year >= YEARS.first || time.epochMilliseconds >= 0);
+  if (!isLateEnough || time.year > YEARS.last || text.includes('[')) {
+    throw invalid(field, 'must be a time since 1970, such as 2027-01-31 or 2027-01-31T08:00:00Z');
   }
-  throw invalid(field, 'must be a time since 1970, such as 2027-01-31 or 2027-01-31T08:00:00Z');
+  // A day starts at its first midnight, so a date alone is never in doubt.
+  if (text.includes(':') && !later?.equals(time)) {
+    throw invalid(field, 'comes twice in tz, as the clocks go back; add its offset');
+  }
+  return time.round({ smallestUnit: 'millisecond', roundingMode: 'ceil' });
+}
+
+function parse(zone: string, text: string, disambiguation: 'compatible' | 'later') {
+  try {
+    return OFFSET.test(text)
+      ? Temporal.Instant.from(text).toZonedDateTimeISO(zone)
+      : Temporal.PlainDateTime.from(text).toZonedDateTime(zone, { disambiguation });
+  } catch {
+    return undefined;
+  }
 }
 
 /** The start of each bucket that the period touches, and last the start of the next. */

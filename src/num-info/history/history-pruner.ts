@@ -1,3 +1,4 @@
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { Chores, Committer, Database, inSteps, sql, type Sql } from '#cache';
 import { RuleBook } from '../rules/rule-book.js';
@@ -37,10 +38,13 @@ export class HistoryPruner {
   private async step(): Promise<boolean> {
     const { control, dialect } = this.database;
     const passes = await control.read<Record<'days' | 'position', number>>(
-      sql`SELECT days, position FROM history_progress WHERE days > 0`,
+      sql`SELECT days, position FROM history_progress WHERE days > 0
+        AND days * ${DAY_MS} <= ${dialect.nowMs} - (SELECT at FROM history_change ORDER BY position LIMIT 1)`,
     );
     let hasMoved = false;
     for (const { days, position } of passes) {
+      // On SQLite a query never yields.
+      await endOfTurn();
       const next = sql`SELECT position, at, info_key, days FROM history_change
         WHERE position > ${position} AND position <= (${SUMMED}) ORDER BY position`;
       const due = (limit: bigint) =>

@@ -141,6 +141,7 @@ describe.each(stacks)('history on $name', (stack) => {
     ['series?key=a&from=2020-01-01&step=minute', 'from'],
     ['series?key=a&from=2027-01-02&to=2027-01-01', 'to'],
     ['series?key=a&from=2027-01-01&tz=Mars/Olympus', 'tz'],
+    ['series?key=a&from=2026-10-25T02:30&tz=Europe/Berlin', 'from'],
   ])('refuses %s', async (path, field) => {
     expect(await api.get(`/${path}`)).toMatchObject(problem(400, 'invalid_request', { field }));
   });

@@ -28,6 +28,30 @@ it('commits though a listener inside the commit awaits a write', async () => {
   await eventually(async () => (await counters.get('audit'))?.info_num === 1n);
 });
 
+it('gives a module rules, batches, history and series', async () => {
+  const rule = await counters.setRule('m:', { max: 5, history_days: 1 });
+  expect([await counters.getRule('m:'), ...(await counters.listRules()).items]).toEqual([
+    rule,
+    rule,
+  ]);
+  const feed = counters.history({ prefix: 'm:', sort: 'at', wait_ms: 20_000 });
+  const operations = [4, 2].map((by) => ({ op: 'increment', info_key: 'm:1', by, create: true }));
+  expect((await counters.batch({ operations }, { actor: 'shop' })).results).toMatchObject([
+    { info_num: 4n },
+    { error: { code: 'out_of_bounds', current: 4n } },
+  ]);
+  expect((await feed).items).toMatchObject([{ by: 4n, actor: 'shop' }]);
+  await counters.delete('m:1', { reason: 'done' });
+  await counters.deleteRule('m:');
+  expect((await counters.history({ key: 'm:1' })).items[0]).toMatchObject({
+    by: -4n,
+    reason: 'done',
+  });
+  const { items } = await counters.series({ key: 'm:1', from: '2020-01-01', step: 'month' });
+  expect(items.findLast(({ added }) => added > 0n)).toMatchObject({ added: 4n });
+  expect(await counters.getRule('m:')).toBeNull();
+});
+
 it('tells of each change once it is acknowledged, and of no refusal or replay', async () => {
   const heard = [];
   events.on(CountersChanged.event, async ({ changes: [{ before, after }] }) => {
