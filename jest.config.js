@@ -1,4 +1,5 @@
 import { globSync, readFileSync } from 'node:fs';
+import { env } from 'node:process';
 
 const typescript = {
   jsc: {
@@ -33,7 +34,7 @@ const SUITES = {
     isOfGroups(file) || (!isOfPackages(file) && /\bstacks\b/.test(readFileSync(file, 'utf8'))),
   packages: isOfPackages,
 };
-const suite = process.env.TEST_SUITE ?? 'usual';
+const suite = env.TEST_SUITE ?? 'usual';
 const leftOut = globSync(
   `${import.meta.dirname}/{test/!(support),examples/products}/**/*.spec.ts`,
 ).filter((file) => !SUITES[suite](file));

@@ -175,7 +175,7 @@ describe.each(stacks)('moving data on $name', (stack) => {
   });
 
   it('frees the place of an export whose client has left', async () => {
-    for (const _ of range(6)) {
+    for (let left = 0; left < 6; left++) {
       await eventually(
         async () => (await http.open('GET', `${BASE}/export`)).destroy().statusCode === 200,
       );

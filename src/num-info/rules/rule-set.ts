@@ -22,7 +22,7 @@ export class RuleSet {
     for (const length of this.lengths) {
       if (length > key.length) break;
       const rule = this.byPrefix.get(key.slice(0, length));
-      if (rule) found = found === NONE ? rule : { ...found, ...rule };
+      if (rule) found = found === NONE ? rule : Object.assign({}, found, rule);
     }
     return found;
   }

@@ -20,7 +20,9 @@ export interface Outcome {
 type StoredProblem = { code: ProblemCode; detail: string; facts: Record<string, unknown> };
 
 /** A counter, or the index of an earlier item from which it differs only by this value. */
-type StoredItem = Counter | null | [index: number, value: string];
+type StoredItem = StoredCounter | null | [index: number, value: string];
+/** Its value is a string once it is in JSON. */
+type StoredCounter = Omit<Counter, 'info_num'> & { info_num: bigint | string };
 
 interface StoredOutcome extends Omit<Outcome, 'items' | 'refusal' | 'refusals'> {
   items: StoredItem[];
@@ -83,7 +85,7 @@ function decodeOutcome(text: string): Outcome {
     ...outcome,
     items: items.map((item) => {
       if (!Array.isArray(item)) return item && { ...item, info_num: BigInt(item.info_num) };
-      return { ...(items[item[0]] as Counter), info_num: BigInt(item[1]) };
+      return { ...(items[item[0]] as StoredCounter), info_num: BigInt(item[1]) };
     }),
     refusal: refusal && problemOf(refusal),
     refusals: refusals && mapped(refusals, problemOf),

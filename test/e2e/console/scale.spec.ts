@@ -5,6 +5,7 @@ import {
   eventually,
   runCli,
   setCounter,
+  sqliteStack,
   stacks,
   startInstance,
 } from '../../support/index.js';
@@ -15,7 +16,7 @@ const SIZE = Number(process.env.CONSOLE_COUNTERS ?? 20_000);
 
 const shown = (value: number) => value.toLocaleString('en');
 /** The seed's SQL is not MySQL's. */
-const stack = stacks.findLast(({ engine }) => engine !== 'mysql');
+const stack = stacks.find(({ engine }) => engine === 'mariadb') ?? sqliteStack;
 
 describeWith('chromium')(`the console, on ${shown(SIZE)} counters`, () => {
   let instance, tab: Tab;
