@@ -7,6 +7,7 @@ export class RuleSet {
   readonly byPrefix: ReadonlyMap<string, PrefixRule>;
   /** A key is looked up once for each length, however many rules have it. */
   private readonly lengths: number[];
+  private readonly last = { key: '', rule: NONE };
 
   constructor(
     readonly version = -1,
@@ -18,12 +19,15 @@ export class RuleSet {
 
   /** Each field from the longest prefix that sets it. */
   for(key: string): Readonly<RuleDto> {
+    // A write asks twice, and a hot key again and again.
+    if (key === this.last.key) return this.last.rule;
     let found = NONE;
     for (const length of this.lengths) {
       if (length > key.length) break;
       const rule = this.byPrefix.get(key.slice(0, length));
       if (rule) found = found === NONE ? rule : Object.assign({}, found, rule);
     }
+    [this.last.key, this.last.rule] = [key, found];
     return found;
   }
 

@@ -186,7 +186,9 @@ function apply(write: Write, workspace: Workspace, ledger: Ledger<Outcome>): Out
   return outcome;
 }
 
-const countersIn = (results: Results) => (results.flat() as CounterRow[]).map(counterOf);
+// `flat` takes several times as long.
+const countersIn = (results: Results) =>
+  ([] as CounterRow[]).concat(...(results as CounterRow[][])).map(counterOf);
 
 const byExpiry = (a: Counter, b: Counter) =>
   Date.parse(a.expires_at ?? '') - Date.parse(b.expires_at ?? '');

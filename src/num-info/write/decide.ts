@@ -122,6 +122,7 @@ function checkHold({ info_key, expires_at, returns_to }: Counter): Problem | und
 function checkBounds(current: Counter | null, next: Counter, rules: RuleSet): Problem | undefined {
   const { info_key, info_num } = next;
   const { min, max } = rules.for(info_key);
+  if (min === undefined && max === undefined) return undefined;
   const startOf = (name: 'min' | 'max', bound: bigint) =>
     current && rules.for(current.info_key)[name] === bound ? current.info_num : bound;
   const refuse = (limit: string) =>
