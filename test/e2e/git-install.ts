@@ -12,7 +12,7 @@ try {
   const git = (...args: string[]) =>
     runOrThrow({ file: 'git', args: ['--git-dir', join(repository, '.git'), ...args] });
   await git('init');
-  await git('--work-tree=.', 'add', '--', '.', ':!node_modules*');
+  await git('--work-tree=.', 'add', '--all');
   await git('--work-tree=.', '-c', 'user.name=test', '-c', 'user.email=', 'commit', '-m', 'Test');
 
   writeFileSync(join(cwd, 'package.json'), '{}');
