@@ -21,7 +21,9 @@ export async function startHangableMysql(engine?: Engine) {
     await compileShim('hang-redo'),
     join(scratchDirectory(), 'hang'),
   ];
-  const server = await startMysql(engine, [], { LD_PRELOAD, HANG_REDO });
+  // InnoDB commits new statistics while it bars the opening of tables, so a hang could stop reads too.
+  const args = ['--innodb-stats-auto-recalc=0'];
+  const server = await startMysql(engine, args, { LD_PRELOAD, HANG_REDO });
   return Object.assign(server, {
     hangRedo: () => writeFileSync(HANG_REDO, ''),
     /** Loses all that was committed since `hangRedo`. */
