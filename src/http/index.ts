@@ -12,6 +12,7 @@ export * from './server/adapter.js';
 export * from './server/admission.js';
 export * from './server/body.js';
 export * from './server/buffers.js';
+export * from './server/exchange.js';
 export * from './server/metering.js';
 export * from './server/send.js';
 export * from './swagger.js';

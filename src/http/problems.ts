@@ -7,8 +7,9 @@ import { toJson, toQuotedJson } from '../common/index.js';
 import { paced, reportProblem, requestIdOf } from '../telemetry/index.js';
 import { isWatch, retryLater } from './event-stream.js';
 import { int64FormatOf } from './json.js';
-import { responseOn } from './server/connection.js';
+import { responseOn } from './server/node-internals.js';
 import { send, type Answer } from './server/send.js';
+import { textOf } from './server/wire.js';
 import { BAD_URL } from './url.js';
 
 type Asked = Pick<IncomingMessage, 'headers' | 'method' | 'url'>;
@@ -83,13 +84,7 @@ function refuseInTurn(error: Error & { code: string }, socket: Socket): void {
   if (socket.writable) {
     const refusal =
       UNREADABLE[error.code] ?? invalid('request', `is not valid HTTP: ${error.message}`);
-    const { status, headers, body } = problemResponse(refusal, { headers: {} });
-    const lines = Object.entries({ ...headers, connection: 'close' }).map((pair) =>
-      pair.join(': '),
-    );
-    socket.write(
-      [`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ''}`, ...lines, '', body].join('\r\n'),
-    );
+    socket.write(textOf(problemResponse(refusal, { headers: {} })));
   }
   socket.destroy();
 }

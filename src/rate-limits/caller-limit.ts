@@ -1,4 +1,4 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 import proxyAddr from '@fastify/proxy-addr';
@@ -9,7 +9,7 @@ import ipaddr from 'ipaddr.js';
 import { Problem } from '#cache';
 import { Access, type Sender, type Verdict } from '../access/index.js';
 import { Settings, type Rate, type TrustProxy } from '../config/index.js';
-import { onAdapter } from '../http/index.js';
+import { onAdapter, type Unsent } from '../http/index.js';
 import type { Allowance } from './limit.dto.js';
 import { Limiter } from './limiter.js';
 
@@ -67,7 +67,7 @@ export class CallerLimit implements OnModuleInit {
   }
 
   /** The same for an HTTP request, whose response also gets the RateLimit headers. */
-  async admitRequest(response: ServerResponse, verdict: Verdict, rate: Rate): Promise<void> {
+  async admitRequest(response: Unsent, verdict: Verdict, rate: Rate): Promise<void> {
     enforce(await this.count(this.clientOf(response.req, verdict), rate), response);
   }
 
@@ -129,7 +129,7 @@ export function rateLimited(allowance: Allowance, facts: object = {}): Problem {
 }
 
 /** Sets the RateLimit headers, which show the tightest limit met, and throws a refusal. */
-export function enforce(allowance: Allowance, response: ServerResponse, facts?: object): void {
+export function enforce(allowance: Allowance, response: Unsent, facts?: object): void {
   const { allowed, limit, remaining, reset_ms } = allowance;
   if (!allowed || remaining <= Number(response.getHeader('ratelimit-remaining') ?? Infinity)) {
     response

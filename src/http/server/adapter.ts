@@ -8,18 +8,32 @@ import { refuseUnreadable, replyWithProblem, sendProblem } from '../problems.js'
 import { BAD_URL, hasBrokenQuery, refuseWrongMethod } from '../url.js';
 import type { Listener } from './admission.js';
 import { MAX_BODY_BYTES, parseBody, readBody } from './body.js';
+import type { CrossOrigin } from './cross-origin.js';
+import type { Taker } from './direct.js';
+import { NodeExchange } from './exchange.js';
 import { noteRoute } from './metering.js';
 import { createHttpServer, drain, refuseAsOverloaded } from './server.js';
 
-/** A step ahead of Fastify. Returns whether it has answered the request. */
-export type Stage = (request: IncomingMessage, response: ServerResponse) => boolean;
-type Stages = Record<'crossOrigin' | 'fastPath', Stage>;
+/** The steps ahead of Fastify. */
+interface Stages {
+  crossOrigin?: CrossOrigin;
+  fastPath?: Taker;
+}
 
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
 
 function serverFor(fastify: Listener, stages: Stages): Server {
+  const isPreflight = (response: ServerResponse) => {
+    stages.crossOrigin?.(response);
+    return response.writableEnded;
+  };
+  const take: Taker = (exchange) => {
+    if (!stages.fastPath || exchange.req.method === 'OPTIONS') return false;
+    stages.crossOrigin?.(exchange);
+    return stages.fastPath(exchange);
+  };
   const serve: Listener = (request, response) => {
-    if (stages.crossOrigin(request, response) || stages.fastPath(request, response)) return;
+    if (isPreflight(response) || stages.fastPath?.(new NodeExchange(response))) return;
     if (hasBrokenQuery(request)) {
       sendProblem(request, response, BAD_URL);
       return;
@@ -29,8 +43,8 @@ function serverFor(fastify: Listener, stages: Stages): Server {
     if (type !== undefined && !MEDIA_TYPE.test(type)) delete request.headers['content-type'];
     fastify(request, response);
   };
-  return createHttpServer(serve, (request, response) => {
-    if (!stages.crossOrigin(request, response)) refuseAsOverloaded(request, response);
+  return createHttpServer(take, serve, (request, response) => {
+    if (!isPreflight(response)) refuseAsOverloaded(request, response);
   });
 }
 
@@ -48,7 +62,7 @@ export class NumInfoAdapter extends FastifyAdapter {
 
   /** With `fastPath`, plain reads and increments of counters are answered ahead of Fastify. */
   constructor({ fastPath = false } = {}) {
-    const stages: Stages = { crossOrigin: () => false, fastPath: () => false };
+    const stages: Stages = {};
     super({
       bodyLimit: MAX_BODY_BYTES,
       // Long enough that validation, and not the router, refuses a long key.

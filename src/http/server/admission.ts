@@ -22,6 +22,10 @@ const CALM_MS = 1000;
 /** What a request costs follows the length of its URL and body. */
 const SMALL_BYTES = 4096;
 
+const isSmall = ({ url = '', headers }: IncomingMessage) =>
+  !headers['transfer-encoding'] &&
+  url.length + Number(headers['content-length'] ?? 0) <= SMALL_BYTES;
+
 /** Probes, scrapes and the edge's lease are cheap, and matter most in an overload. */
 const URGENT = /^\/(health\/|metrics|v1\/edge\/)/;
 
@@ -88,20 +92,23 @@ export class AdmissionQueues {
   admitting(serve: Listener, refuse: Listener): Listener {
     const [small, large] = [new AdmissionQueue(), new AdmissionQueue()];
     return (request, response) => {
-      const { url = '', headers } = request;
-      const bodyBytes = headers['transfer-encoding'] ? Infinity : headers['content-length'];
-      const isSmall = url.length + Number(bodyBytes ?? 0) <= SMALL_BYTES;
-      if ((isSmall && this.hasTime() && small.isEmpty) || URGENT.test(url)) {
+      const queue = isSmall(request) ? small : large;
+      if ((queue === small && this.hasTime() && small.isEmpty) || URGENT.test(request.url ?? '')) {
         serve(request, response);
         return;
       }
-      this.enqueue(isSmall ? small : large, {
+      this.enqueue(queue, {
         start() {
           if (!request.socket.destroyed) serve(request, response);
         },
         refuse: () => refuse(request, response),
       });
     };
+  }
+
+  /** Whether a request may start with no way to make it wait. */
+  hasRoomFor(request: IncomingMessage): boolean {
+    return this.queues.size === 0 && isSmall(request) && this.hasTime();
   }
 
   enqueue(queue: AdmissionQueue, job: Job): void {

@@ -72,6 +72,14 @@ export function countUnsent(response: ServerResponse): void {
   if (bytes > 0) holdUntilSent(response, Math.min(bytes, MAX_ANSWER_BYTES));
 }
 
+/** The same for an answer that was written straight to the socket. */
+export function countUnsentOn(socket: Socket): void {
+  const bytes = socket.writableLength;
+  if (bytes === 0) return;
+  backlog.add(socket, bytes);
+  socket.write('', () => backlog.add(socket, -bytes));
+}
+
 export function forgetOnClose(socket: Socket): void {
   socket.once('close', () => backlog.release(socket));
 }

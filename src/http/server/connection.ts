@@ -2,16 +2,13 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Listener } from './admission.js';
 import { countPipelined } from './buffers.js';
+import { responseOn } from './node-internals.js';
 
 const MAX_PIPELINED = 1000;
 /** A client that has only stopped sending looks like one that has left, so neither is kept long. */
 const HALF_OPEN_MS = { read: 500, write: 1000 };
 
 export const isRead = ({ method }: IncomingMessage) => method === 'GET' || method === 'HEAD';
-
-/** The response whose turn it is on a connection. Node has no public name for it. */
-export const responseOn = (socket: Socket) =>
-  (socket as { _httpMessage?: ServerResponse | null })._httpMessage;
 
 /**
  * Node starts pipelined requests all at once, so a later one could overtake a write.

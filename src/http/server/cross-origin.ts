@@ -1,8 +1,11 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import cors from 'cors';
 import type { Settings } from '../../config/index.js';
-import type { Stage } from './adapter.js';
+
 import type { Listener } from './admission.js';
+import type { Unsent } from './send.js';
+
+export type CrossOrigin = (response: Unsent) => void;
 
 /** Cookies mean nothing here, so no answer is shown to a request with credentials. */
 const RULES = {
@@ -35,18 +38,18 @@ const next = () => undefined;
 
 /**
  * Sets CORS and Vary ahead of everything else, so that hits, errors, event streams and refusals in
- * an overload all get the same headers. It takes only preflights.
+ * an overload all get the same headers. It ends only a preflight, which must have Node's response.
  */
-export function crossOrigin(settings: Settings): Stage {
+export function crossOrigin(settings: Settings): CrossOrigin {
   const { corsOrigins, publicIncrementPrefixes } = settings;
   const setHeaders = headerSetter(settings);
   const takesBeacons = ({ headers: { origin = '' } }: IncomingMessage) =>
     publicIncrementPrefixes.length > 0 || corsOrigins.includes(origin);
 
-  return (request, response) => {
+  return (unsent) => {
+    const [request, response] = [unsent.req, unsent as ServerResponse];
     if (isBeaconPreflight(request) && takesBeacons(request)) allowBeacon(request, response, next);
     else setHeaders?.(request, response);
-    return response.writableEnded;
   };
 }
 

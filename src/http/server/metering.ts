@@ -3,7 +3,7 @@ import type { FastifyRequest, onRequestHookHandler } from 'fastify';
 import { routeStats, type RouteStats } from '../../telemetry/index.js';
 
 /** Unknown paths, preflights, and what an overload refuses before routing. */
-const UNROUTED = routeStats('ANY', 'unrouted');
+export const UNROUTED = routeStats('ANY', 'unrouted');
 
 /** Counts itself as its answer begins, so the length of a stream is not taken for latency. */
 export class MeteredResponse extends ServerResponse {

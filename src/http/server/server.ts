@@ -6,6 +6,7 @@ import { sendProblem } from '../problems.js';
 import { admission, READ_REFUSED, WRITE_REFUSED, type Listener } from './admission.js';
 import { countUnsent, forgetOnClose } from './buffers.js';
 import { answerHalfClosed, inOrder, isRead } from './connection.js';
+import { serveDirectly, type Taker } from './direct.js';
 import { MeteredResponse } from './metering.js';
 
 const OPTIONS = {
@@ -47,10 +48,15 @@ class PartingResponse extends MeteredResponse {
   }
 }
 
-/** A server that sheds what it cannot serve in time. */
-export function createHttpServer(serve: Listener, refuse: Listener): Server {
+/** A server that sheds what it cannot serve in time. `take` may answer ahead of `serve`. */
+export function createHttpServer(take: Taker, serve: Listener, refuse: Listener): Server {
   const options = { ...OPTIONS, ServerResponse: PartingResponse as typeof ServerResponse };
-  const server = createServer(options, inOrder(admission.admitting(serve, refuse), refuse));
+  const server = createServer(options);
+  serveDirectly(
+    server,
+    (exchange) => admission.hasRoomFor(exchange.req) && take(exchange),
+    inOrder(admission.admitting(serve, refuse), refuse),
+  );
   answerHalfClosed(server);
   server.maxConnections = MAX_CONNECTIONS;
   return server

@@ -1,4 +1,4 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { Injectable, type Type } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { LRUCache } from 'lru-cache';
@@ -8,17 +8,15 @@ import { Settings } from '../../config/index.js';
 import { EdgeStamps } from '../../edge/index.js';
 import {
   CONDITIONS,
-  countAs,
   defer,
   idempotencyKeyOf,
   jsonViewOf,
   onAdapter,
   parseBody,
   PlainRoutes,
-  send,
-  sendProblem,
   unescaped,
   unmetCondition,
+  type Exchange,
 } from '../../http/index.js';
 import { CallerLimit } from '../../rate-limits/index.js';
 import { routeStats, type RouteStats } from '../../telemetry/index.js';
@@ -69,10 +67,12 @@ export class FastPath {
         maxSize: Math.floor(settings.cacheMemoryBytes * MEMORY_SHARE),
         sizeCalculation: (_, url) => URL_OVERHEAD_BYTES + 4 * url.length,
       });
-      stages.fastPath = (request, response) =>
-        request.method === 'GET'
-          ? this.read(request, response)
-          : request.method === 'POST' && this.increment(request, response);
+      stages.fastPath = (exchange) => {
+        const { method } = exchange.req;
+        return method === 'GET'
+          ? this.read(exchange)
+          : method === 'POST' && this.increment(exchange);
+      };
     });
   }
 
@@ -104,33 +104,28 @@ export class FastPath {
     }
   }
 
-  private read(request: IncomingMessage, response: ServerResponse): boolean {
+  private read(exchange: Exchange): boolean {
+    const request = exchange.req;
     const asked = this.recall(request.url ?? '');
     const caller = asked && this.admit(request, 'read');
     if (!caller || caller.reach?.objectionTo(asked.query.reveals())) return false;
-    countAs(response, asked.route);
+    exchange.route = asked.route;
     if (asked.query.isTransient || this.settings.rateLimit) {
-      this.limited(response, caller, () =>
-        defer(() => this.answer(request, response, asked, caller)),
-      );
+      this.limited(exchange, caller, () => defer(() => this.answer(exchange, asked, caller)));
     } else {
-      this.answer(request, response, asked, caller);
+      this.answer(exchange, asked, caller);
     }
     return true;
   }
 
-  private answer(
-    request: IncomingMessage,
-    response: ServerResponse,
-    asked: ReadRequest,
-    caller: Caller,
-  ): void {
+  private answer(exchange: Exchange, asked: ReadRequest, caller: Caller): void {
+    const request = exchange.req;
     const respond = (read: Read<unknown>) => {
       const made = readResponse(request.headers, asked, read, caller);
       this.edge.stamp(request.headers, caller, read, made.headers);
-      send(response, made);
+      exchange.send(made);
     };
-    const fail = (error: unknown) => sendProblem(request, response, error);
+    const fail = (error: unknown) => exchange.fail(error);
     // A read has applied every acknowledged write, so its key needs no poll of its own.
     const answer = (read: Read<unknown>) => {
       if (this.access.holds(caller)) respond(read);
@@ -150,7 +145,8 @@ export class FastPath {
     }
   }
 
-  private increment(request: IncomingMessage, response: ServerResponse): boolean {
+  private increment(exchange: Exchange): boolean {
+    const request = exchange.req;
     const { url = '', headers } = request;
     const key = unescaped(INCREMENT.exec(url)?.[1] ?? '');
     const isSmall =
@@ -159,35 +155,31 @@ export class FastPath {
     const caller = key && isSmall && this.isIncrementPlain() && this.admit(request, 'write');
     if (!caller) return false;
 
-    countAs(response, INCREMENTS);
-    let bytes = '';
-    const answer = async () => {
+    exchange.route = INCREMENTS;
+    const answer = async (bytes: string) => {
       try {
         if (!this.access.isConfirmed(caller)) await this.access.confirm(caller, 'write');
         const command = this.bodies.memo(bytes)(key, conditionsOf(headers));
         const outcome = await this.counters.execute(command, idempotencyKeyOf(headers), caller);
-        send(response, writeResponse(command, outcome, jsonViewOf(request), request));
+        exchange.send(writeResponse(command, outcome, jsonViewOf(request), request));
       } catch (error) {
-        sendProblem(request, response, error);
+        exchange.fail(error);
       }
     };
-    this.limited(response, caller, () => {
-      request.on('data', (chunk: Buffer) => (bytes += chunk.toString('latin1')));
-      request.on('end', () => void answer());
-    });
+    this.limited(exchange, caller, () => exchange.readBody((bytes) => void answer(bytes)));
     return true;
   }
 
   /** Goes on once RATE_LIMIT, if it is set, has counted the request. */
-  private limited(response: ServerResponse, caller: Caller, proceed: () => void): void {
+  private limited(exchange: Exchange, caller: Caller, proceed: () => void): void {
     const rate = this.settings.rateLimit;
     if (!rate) {
       proceed();
       return;
     }
     this.limit
-      .admitRequest(response, caller, rate)
-      .then(proceed, (error: unknown) => sendProblem(response.req, response, error));
+      .admitRequest(exchange, caller, rate)
+      .then(proceed, (error: unknown) => exchange.fail(error));
   }
 
   /** A stored key is yet to be confirmed. A guest's increment needs the full path's rate limit. */

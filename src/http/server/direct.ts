@@ -1,0 +1,121 @@
+import { hasSubscribers } from 'node:diagnostics_channel';
+import { EventEmitter } from 'node:events';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import type { Listener } from './admission.js';
+import { countUnsentOn } from './buffers.js';
+import { Exchange } from './exchange.js';
+import { divertBody, interceptRequests, responseOn } from './node-internals.js';
+import { atEndOfTurn, type Answer } from './send.js';
+import { textOf } from './wire.js';
+
+/** Returns whether it will answer. */
+export type Taker = (exchange: Exchange) => boolean;
+
+/** Requests that were taken, and then given to Node for the sake of their response alone. */
+const handedOver = new WeakSet<IncomingMessage>();
+
+/** An answer that is written straight to the socket, unless Node has had to make it a response. */
+class DirectExchange extends Exchange {
+  private readonly arrivedMs = performance.now();
+  private state: 'open' | 'answered' | 'over' = 'open';
+  private text = '';
+  private response?: ServerResponse | null = undefined;
+  private bytes = '';
+  private useBody?: (bytes: string) => void = undefined;
+
+  constructor(
+    request: IncomingMessage,
+    private readonly server: Server,
+    private readonly handOver: (request: IncomingMessage) => void,
+  ) {
+    super(request);
+  }
+
+  readBody(use: (bytes: string) => void): void {
+    if (this.req.complete) use(this.bytes);
+    else this.useBody = use;
+  }
+
+  receive(chunk: Buffer | null): void {
+    if (chunk) this.bytes += chunk.toString('latin1');
+    else this.useBody?.(this.bytes);
+  }
+
+  /** Leaves the connection as Node thinks it is: the answer is written, or has a response. */
+  finish(): void {
+    const { req, state } = this;
+    this.state = 'over';
+    if (state === 'open') {
+      handedOver.add(req);
+      this.handOver(req);
+      this.response = responseOn(req.socket);
+    } else if (state === 'answered' && req.socket.writable) {
+      req.socket.write(this.text);
+      countUnsentOn(req.socket);
+      this.text = '';
+    }
+  }
+
+  protected deliver(answer: Answer): void {
+    // Node's response would tell the client that a closing server ends the connection.
+    if (!this.server.listening || Buffer.isBuffer(answer.body)) this.finish();
+    if (this.response) {
+      this.deliverThrough(this.response, answer);
+      return;
+    }
+    this.text = textOf(answer, this.server.keepAliveTimeout);
+    this.state = 'answered';
+    this.route.count(answer.status, performance.now() - this.arrivedMs);
+    atEndOfTurn(this);
+  }
+}
+
+/** Tracing, or the application itself, expects to see each request or to count it. */
+const isWatched = (server: Server) =>
+  server.listenerCount('request') > 1 ||
+  server.emit !== EventEmitter.prototype.emit ||
+  hasSubscribers('http.server.request.start') ||
+  Boolean(server.maxRequestsPerSocket);
+
+/** Node sets the timeout once it has answered all on a connection, and then closes it when idle. */
+const isIdle = (socket: Socket) =>
+  Boolean(socket.timeout) && !responseOn(socket) && socket.writableLength === 0;
+
+const needsNode = ({ httpVersion, headers }: IncomingMessage) =>
+  httpVersion !== '1.1' || headers.host === undefined || headers.expect !== undefined;
+
+/**
+ * Offers `take` the requests of idle connections before Node makes a response, which would cost
+ * more than all else in a hit. Node still parses them, and takes over whenever more happens on the
+ * connection than a request and its answer.
+ */
+export function serveDirectly(server: Server, take: Taker, serve: Listener): void {
+  const latest = new Map<Socket, DirectExchange>();
+  const finishOn = (socket: Socket) => latest.get(socket)?.finish();
+
+  server.on('request', (request, response) => {
+    if (!handedOver.has(request)) serve(request, response);
+  });
+  server.on('connection', (socket: Socket) => {
+    if (isWatched(server)) return;
+    const finish = () => finishOn(socket);
+    const handOver = interceptRequests(socket, finish, (request) => {
+      if (!isIdle(socket) || needsNode(request)) return false;
+      const exchange = new DirectExchange(request, server, handOver);
+      if (!take(exchange)) return false;
+      latest.set(socket, exchange);
+      divertBody(request, (chunk) => exchange.receive(chunk));
+      return true;
+    });
+    socket.prependListener('end', finish).once('close', () => latest.delete(socket));
+  });
+  server.prependListener('clientError', (_, socket) => finishOn(socket as Socket));
+
+  // Node takes a connection with no response for an idle one.
+  const closeIdle = server.closeIdleConnections.bind(server);
+  server.closeIdleConnections = () => {
+    for (const exchange of latest.values()) exchange.finish();
+    closeIdle();
+  };
+}
