@@ -18,6 +18,9 @@ const MAX_STREAMS_PER_CONNECTION = 900;
 /** Streams of health and reflection need no key. The watcher bounds those of counters. */
 const MAX_KEYLESS_STREAMS = 10_000;
 
+/** A call that has not started holds 64 KB at most, so this many take well under a lease. */
+const CALLS_TOGETHER = 16;
+
 const CONNECTION_FULL = new Problem(
   'unavailable',
   `A connection takes ${MAX_STREAMS_PER_CONNECTION} streams. Watch many keys in one call, or open another connection.`,
@@ -25,7 +28,7 @@ const CONNECTION_FULL = new Problem(
 
 /** Lets a call start only if there is room and time for it, before its message is read. */
 export class CallAdmission {
-  private readonly counterCalls = new AdmissionQueue();
+  private readonly counterCalls = new AdmissionQueue(CALLS_TOGETHER);
   /** Apart, so that a health check never waits behind a flood. */
   private readonly keylessCalls = new AdmissionQueue();
   private keylessStreams = 0;

@@ -31,6 +31,11 @@ class StrictReader extends BufferReader {
   }
 }
 
+const encoders = new Map<string, (reply: object) => Buffer>();
+
+/** For a reply that is sent more than once. A handler may return these bytes. */
+export const encodeReply = (path: string, reply: object) => encoders.get(path)?.(reply) as Buffer;
+
 /** A request arrives as REST would send it: unset fields absent, and 64-bit numbers as text. */
 export function loadProtos(): PackageDefinition {
   const includeDirs = [join(PACKAGE_ROOT, 'proto')];
@@ -40,6 +45,7 @@ export function loadProtos(): PackageDefinition {
     method.requestDeserialize = (bytes) => decode(new StrictReader(bytes));
     // A reply is encoded early, to count its bytes.
     const encode = method.responseSerialize;
+    encoders.set(method.path, encode);
     method.responseSerialize = (reply) => (Buffer.isBuffer(reply) ? reply : encode(reply));
   }
   return protos;

@@ -1,4 +1,4 @@
-import { Problem, sql, type Dialect, type Results, type Sql } from '#cache';
+import { Problem, sql, type Results, type Sql } from '#cache';
 
 interface RecordRow {
   id: string;
@@ -15,26 +15,23 @@ export interface Codec<Outcome> {
 
 /** The idempotency records that one batch reads and adds. They commit with its writes. */
 export class Ledger<Outcome> {
-  /** By the database's clock, which all instances share. */
-  private readonly now: number;
   private readonly stored = new Map<string, RecordRow>();
   private readonly added = new Map<string, { request: string; outcome: Outcome }>();
 
   /** Not a locking read: if another instance records a key first, our insert fails and we rerun. */
-  static find(keys: string[], { nowMs }: Dialect): Sql[] {
+  static find(keys: string[]): Sql[] {
     if (keys.length === 0) return [];
     return [
-      sql`SELECT ${nowMs} AS now`,
       sql`SELECT id, request, outcome, expires_at FROM idempotency_record WHERE id IN (${keys})`,
     ];
   }
 
-  /** Takes the results of `find`. */
+  /** Takes the results of `find`, and the time by the database's clock, which all instances share. */
   constructor(
-    [clock = [], rows = []]: Results,
+    [rows = []]: Results,
+    private readonly now: number,
     private readonly codec: Codec<Outcome>,
   ) {
-    this.now = (clock as { now: number }[])[0]?.now ?? 0;
     for (const row of rows as RecordRow[]) this.stored.set(row.id, row);
   }
 

@@ -122,12 +122,9 @@ export class LockTable implements BatchWriter<LockJob, Verdict | Problem> {
     const [rows, [{ now }], ...records] = (await transaction.run([
       sql`SELECT name, holder, expires_at FROM ${this.table} WHERE name IN (${names}) ${dialect.forUpdate}`,
       sql`SELECT ${dialect.nowMs} AS now`,
-      ...Ledger.find(
-        jobs.flatMap(({ once }) => once?.key ?? []),
-        dialect,
-      ),
+      ...Ledger.find(jobs.flatMap(({ once }) => once?.key ?? [])),
     ])) as [Row[], [{ now: number }], ...Results];
-    const ledger = new Ledger(records, VERDICTS);
+    const ledger = new Ledger(records, now, VERDICTS);
     const live = rows.filter((row) => row.expires_at > now);
     const holdings = new Map<string, Holding>(live.map((row) => [row.name, row]));
 

@@ -54,7 +54,7 @@ const KEYS = { Two: { key: ['post:7:likes', 'post:8:likes'] } };
 const DELETE = { status: 204, query: dto.ReasonDto, returns: undefined, errors: route.NOT_FOUND };
 
 @ApiTags('Counters')
-@ApiExtraModels(...Object.values(dto.OPERATIONS))
+@ApiExtraModels(...Object.values(dto.OPERATIONS), dto.BatchIncrement)
 @Controller(BASE_PATH)
 export class NumInfoController {
   constructor(

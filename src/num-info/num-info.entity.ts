@@ -91,5 +91,11 @@ export const valuesOf = (counter: Counter, names = COLUMN_NAMES) =>
 export const areEqual = (a: Counter | null, b: Counter | null) =>
   a === b || COLUMN_NAMES.every((name) => a?.[name] === b?.[name]);
 
+const OTHER_COLUMNS = COLUMN_NAMES.filter((name) => name !== 'info_num');
+
+/** Whether all else is equal. */
+export const differByValue = (a: Counter, b: Counter) =>
+  OTHER_COLUMNS.every((name) => a[name] === b[name]);
+
 /** What `if_match` compares, and the inside of a counter's ETag. */
 export const versionOf = (counter: Counter): string => digest(toJson(counter));

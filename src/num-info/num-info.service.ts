@@ -149,7 +149,7 @@ export class NumInfoService implements OnApplicationBootstrap {
   }
 
   async batch(input: Input<Writes.BatchDto>, options?: WriteOptions): Promise<Reads.BatchResults> {
-    return { results: resultsOf(await this.run(commands.batch(input), options)).map(copy) };
+    return { results: resultsOf(withCopies(await this.run(commands.batch(input), options))) };
   }
 
   async deleteByPrefix(input: Input<Writes.DeleteByPrefixDto>, options?: WriteOptions) {

@@ -1,13 +1,23 @@
 import { onAbort } from './aborts.js';
 import { aborted, NumInfoError } from './error.js';
-import { BATCH_PATH, requestOf, resultOf, sendWrite, type BatchResults } from './operations.js';
-import { Footprint } from './order.js';
+import {
+  BATCH_PATH,
+  requestOf,
+  resultOf,
+  sendWrite,
+  type BatchResults,
+  type Repeat,
+} from './operations.js';
+import { Footprint, type Kind } from './order.js';
 import { keyed, readJson, type Transport } from './transport.js';
 import type { ApiRequest, Counter, Operation } from './types.js';
 import type { Job } from './write-queue.js';
 
 /** The service takes 1,000. Smaller batches let client, service and database work at once. */
 const MAX_OPERATIONS = 500;
+/** The service's limit on operations, each counted by its `times`. */
+const MAX_CALLS = 2000;
+const TIMES_CHARS = ',"times":2000'.length;
 /** A character takes up to three bytes, and a body may have 1 MiB. */
 const MAX_CHARS = 340_000;
 /** The callers of a batch share the deadline of the first, so it takes others only this long. */
@@ -16,14 +26,27 @@ const OPEN_SHARE_OF_DEADLINE = 0.05;
 /** A proxy or an older instance may know fewer routes, or take smaller bodies. */
 const REFUSED_WHOLE = new Set<unknown>([400, 403, 404, 405, 413]);
 
-interface Call {
+/** One operation. Only increments with no condition have a kind. */
+interface Write extends Repeat {
+  key: string;
+  kind: Kind;
   json: string;
+}
+
+interface Call {
   resolve(counter: Counter | undefined): void;
   reject(error: unknown): void;
-  isAborted?: boolean;
+  isAborted: boolean;
   /** What it has been sent as. */
   request?: ApiRequest;
   index?: number;
+  turn?: number;
+}
+
+/** Equal increments of a key, with no other write of it between them, go as one with `times`. */
+interface Run {
+  write: Write;
+  calls: Call[];
 }
 
 /** Writes that go as one request, under one idempotency key. */
@@ -32,9 +55,11 @@ export class Batch implements Job {
   readonly #transport: Transport;
   readonly #until: number;
   readonly #openUntil: number;
-  readonly #calls: Call[] = [];
+  readonly #runs: Run[] = [];
+  readonly #latest = new Map<string, Run>();
   /** Aborts when no caller is left. */
   readonly #unwanted = new AbortController();
+  #calls = 0;
   #aborts = 0;
   #chars = 0;
   #isClosed = false;
@@ -46,57 +71,79 @@ export class Batch implements Job {
     this.#openUntil = now + transport.deadlineMs * OPEN_SHARE_OF_DEADLINE;
   }
 
-  takes(json: string): boolean {
-    const hasRoom = this.#calls.length < MAX_OPERATIONS && this.#chars + json.length <= MAX_CHARS;
-    return hasRoom && !this.#isClosed && performance.now() < this.#openUntil;
+  takes(key: string, json: string): boolean {
+    if (this.#isClosed || this.#calls === MAX_CALLS || performance.now() >= this.#openUntil)
+      return false;
+    const hasRoom = this.#runs.length < MAX_OPERATIONS && this.#chars + json.length <= MAX_CHARS;
+    return hasRoom || this.#runOf(key, json) !== undefined;
   }
 
-  add(json: string, signal?: AbortSignal): Promise<Counter | undefined> {
-    this.#chars += json.length + 1;
+  add(write: Write, signal?: AbortSignal): Promise<Counter | undefined> {
+    const { calls } = this.#runOf(write.key, write.json) ?? this.#newRun(write);
     let call!: Call;
     const result = new Promise<Counter | undefined>((resolve, reject) => {
-      call = { json, resolve, reject, isAborted: false, request: undefined, index: undefined };
+      call = { resolve, reject, isAborted: false, request: undefined, index: 0, turn: 0 };
     });
-    this.#calls.push(call);
+    calls.push(call);
+    this.#calls++;
     return signal ? result.finally(onAbort(signal, () => this.#abort(call, signal))) : result;
   }
 
   async run(): Promise<void> {
     this.#isClosed = true;
-    const calls = this.#calls.filter((call) => !call.isAborted);
-    if (calls.length > 1 && (await this.#sendTogether(calls))) return;
-    for (const call of calls) if (!call.isAborted) await this.#sendAlone(call);
+    for (const run of this.#runs) run.calls = run.calls.filter((call) => !call.isAborted);
+    const runs = this.#runs.filter(({ calls }) => calls.length > 0);
+    if (this.#calls - this.#aborts > 1 && (await this.#sendTogether(runs))) return;
+    for (const { write, calls } of runs) {
+      for (const call of calls) if (!call.isAborted) await this.#sendAlone(write, call);
+    }
+  }
+
+  #runOf(key: string, json: string): Run | undefined {
+    const run = this.#latest.get(key);
+    return run?.write.kind && run.write.json === json ? run : undefined;
+  }
+
+  #newRun(write: Write): Run {
+    const run = { write, calls: [] };
+    this.#runs.push(run);
+    this.#latest.set(write.key, run);
+    this.#chars += write.json.length + TIMES_CHARS + 1;
+    this.footprint.add(write.key, write.kind);
+    return run;
   }
 
   /** The others go on with the same bytes, so what has been sent cannot be taken back. */
   #abort(call: Call, signal: AbortSignal): void {
     call.isAborted = true;
     call.reject(aborted(signal, { mayHaveApplied: !!call.request, request: sentAs(call) }));
-    if (++this.#aborts < this.#calls.length) return;
+    if (++this.#aborts < this.#calls) return;
     this.#isClosed = true;
     this.#unwanted.abort();
   }
 
   /** False if each write should be tried on its own. */
-  async #sendTogether(calls: Call[]): Promise<boolean> {
-    const body = `{"operations":[${calls.map((call) => call.json).join()}]}`;
-    const request = { ...keyed('POST', BATCH_PATH), body };
-    calls.forEach((call, index) => {
-      call.request = request;
-      call.index = index;
+  async #sendTogether(runs: Run[]): Promise<boolean> {
+    const request = {
+      ...keyed('POST', BATCH_PATH),
+      body: `{"operations":[${runs.map(jsonOf).join()}]}`,
+    };
+    runs.forEach(({ calls }, index) => {
+      calls.forEach((call, turn) => {
+        call.request = request;
+        call.index = index;
+        call.turn = turn;
+      });
     });
     try {
-      const answer = await this.#transport.send(
+      const results = await this.#transport.send(
         request,
         this.#options(),
-        readResults(calls.length),
+        readResults(runs.length),
       );
-      calls.forEach((call, index) => {
-        const result = resultOf(answer, index);
-        if (result instanceof NumInfoError) call.reject(result);
-        else call.resolve(result);
-      });
+      runs.forEach((run, index) => settle(run, results[index]));
     } catch (thrown) {
+      const calls = runs.flatMap((run) => run.calls);
       const error = thrown as NumInfoError;
       // A guest may send no batch, now or later, but may increment.
       const isGuest = error.status === 401 && !this.#transport.hasKey && !error.mayHaveApplied;
@@ -113,11 +160,12 @@ export class Batch implements Job {
     return true;
   }
 
-  async #sendAlone(call: Call): Promise<void> {
+  async #sendAlone({ json }: Write, call: Call): Promise<void> {
     try {
-      const { op, info_key, ...fields } = JSON.parse(call.json) as Operation;
+      const { op, info_key, ...fields } = JSON.parse(json) as Operation;
       call.request = requestOf(op, info_key, fields);
       call.index = call.request.index;
+      call.turn = undefined;
       call.resolve(await sendWrite(this.#transport, call.request, this.#options()));
     } catch (error) {
       call.reject(error);
@@ -129,10 +177,22 @@ export class Batch implements Job {
   }
 }
 
-const sentAs = ({ request, index }: Call) => request && { ...request, index };
+const jsonOf = ({ write: { json }, calls: { length } }: Run) =>
+  length === 1 ? json : `${json.slice(0, -1)},"times":${length}}`;
+
+function settle({ write, calls }: Run, all: BatchResults['results'][number] | undefined): void {
+  const repeat = { by: write.by, times: calls.length };
+  for (const call of calls) {
+    const result = resultOf(all, repeat, call.turn);
+    if (result instanceof NumInfoError) call.reject(result);
+    else call.resolve(result);
+  }
+}
+
+const sentAs = ({ request, index, turn }: Call) => request && { ...request, index, turn };
 
 const readResults = (count: number) => async (response: Response) => {
   const answer = await readJson<Partial<BatchResults> | null | undefined>(response);
   if (answer?.results?.length !== count) throw new SyntaxError(`It lacks ${count} results.`);
-  return answer as BatchResults;
+  return answer.results;
 };

@@ -110,6 +110,54 @@ export interface components {
             /** @description Refuse unless the counter does not exist. */
             if_absent?: boolean;
         };
+        BatchIncrement: {
+            /** @description Why, for the history. */
+            reason?: string;
+            /** @description Expire after this long. An increment uses it only when it creates. */
+            ttl_ms?: number;
+            /** @description Make this a hold: as it expires, its value is added to the counter with this key. */
+            returns_to?: string;
+            /**
+             * Format: bigint
+             * @description The amount to add. It may be negative.
+             * @default 1
+             */
+            by?: bigint;
+            /**
+             * Format: bigint
+             * @description Refuse a fall to below this.
+             */
+            min?: bigint;
+            /**
+             * Format: bigint
+             * @description Refuse a rise to above this.
+             */
+            max?: bigint;
+            /**
+             * @description Start a missing counter at 0.
+             * @default false
+             */
+            create?: boolean;
+            /**
+             * @description What to do.
+             * @enum {string}
+             */
+            op: "increment";
+            /**
+             * @description Unique, and compared byte for byte.
+             * @example post:7:likes
+             */
+            info_key: string;
+            /**
+             * Format: bigint
+             * @description Refuse unless the counter holds this value.
+             */
+            if_num?: bigint;
+            /** @description Refuse unless the counter does not exist. */
+            if_absent?: boolean;
+            /** @description Apply it this many times in a row, or until it is refused. */
+            times?: number;
+        };
         ProblemDetails: {
             /** @example about:blank */
             type: string;
@@ -362,7 +410,7 @@ export interface components {
             /** @description Why, for the history. */
             reason?: string;
             /** @description Applied in order, each on its own. */
-            operations: (components["schemas"]["IncrementOperation"] | components["schemas"]["SetOperation"] | components["schemas"]["DeleteOperation"])[];
+            operations: (components["schemas"]["BatchIncrement"] | components["schemas"]["SetOperation"] | components["schemas"]["DeleteOperation"])[];
         };
         BatchError: {
             /** @example 409 */
@@ -379,6 +427,10 @@ export interface components {
         };
         BatchRefusal: {
             error: components["schemas"]["BatchError"];
+            /** @description How many of its `times` came before that. */
+            applied?: number;
+            /** @description As the last of those left it. */
+            counter?: components["schemas"]["NumInfo"];
         };
         BatchResults: {
             /** @description For each operation: its counter, null for a delete, or why it was refused. */

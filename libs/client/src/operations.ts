@@ -3,11 +3,20 @@ import { exact } from './json.js';
 import { isConditional } from './order.js';
 import { counterPath, COUNTERS, INT64, withQuery } from './paths.js';
 import { keyed, type SendOptions, type Transport } from './transport.js';
-import type { ApiRequest, Counter, CounterWriteOptions, Operation, Schemas } from './types.js';
+import type {
+  ApiRequest,
+  Counter,
+  CounterWriteOptions,
+  Fields,
+  Int64,
+  Operation,
+  Schemas,
+} from './types.js';
 
 export const BATCH_PATH = withQuery(`${COUNTERS}/batch`, INT64);
 
 export type BatchResults = Schemas['BatchResults'];
+type Result = BatchResults['results'][number];
 
 /** An operation as JSON, or nothing if it is so wrong that it might spoil a whole batch. */
 export function encode(op: string, info_key: string, fields: unknown): string | undefined {
@@ -15,8 +24,8 @@ export function encode(op: string, info_key: string, fields: unknown): string | 
   if (typeof fields !== 'object' || fields === null) return undefined;
   for (const name in fields) {
     const value = (fields as Record<string, unknown>)[name];
-    if (typeof value === 'object' || typeof value === 'function' || name in operation)
-      return undefined;
+    const isTaken = name in operation || name === 'times';
+    if (isTaken || typeof value === 'object' || typeof value === 'function') return undefined;
     operation[name] = exact(name, value);
   }
   return JSON.stringify(operation);
@@ -39,12 +48,24 @@ export function requestOf(
   return keyed('POST', withQuery(`${path}/increment`, INT64), fields, options);
 }
 
+/** What tells the result of each of an operation's times from that of the last. */
+export type Repeat = Pick<Fields<'BatchIncrement'>, 'by' | 'times'>;
+
 /** What a caller gets of a batch: the same as it would alone. */
-export function resultOf({ results }: BatchResults, index: number) {
-  const result = results[index] ?? undefined;
-  if (!result || !('error' in result)) return result;
+export function resultOf(result: Result | undefined, { by = 1, times = 1 }: Repeat, turn = 0) {
+  if (!result) return undefined;
+  if ('error' in result) {
+    const { error, applied = 0, counter } = result;
+    return turn < applied ? earlier(counter as Counter, by, applied - 1 - turn) : errorOf(error);
+  }
+  return earlier(result, by, times - 1 - turn);
+}
+
+const earlier = (last: Counter, by: Int64, turns: number): Counter =>
+  turns === 0 ? last : { ...last, info_num: last.info_num - BigInt(by) * BigInt(turns) };
+
+function errorOf(error: Schemas['BatchError']): NumInfoError {
   const own = (text: string) => text.replace(/^operations\[\d+\]\./, '');
-  const { error } = result;
   const named = error.field === undefined ? {} : { field: own(error.field) };
   return new NumInfoError({ ...error, ...named, detail: own(error.detail) });
 }
@@ -55,7 +76,9 @@ export async function sendWrite<Value = Counter | undefined>(
   options: SendOptions,
 ): Promise<Value> {
   if (request.index === undefined) return transport.json(request, options);
-  const result = resultOf(await transport.json(request, options), request.index);
+  const { operations } = JSON.parse(request.body ?? '') as { operations: Repeat[] };
+  const { results } = await transport.json<BatchResults>(request, options);
+  const result = resultOf(results[request.index], operations[request.index] ?? {}, request.turn);
   if (result instanceof NumInfoError) throw result;
   return result as Value;
 }

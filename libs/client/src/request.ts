@@ -9,4 +9,6 @@ export interface ApiRequest {
   ifNoneMatch?: string;
   /** Of a batch: which operation is the caller's. */
   index?: number;
+  /** Of an operation with `times`: which of those is the caller's, from 0. */
+  turn?: number;
 }

@@ -107,6 +107,25 @@ it('keeps batches within both limits, and the requests in flight within theirs',
   expect((await Promise.all(calls)).map(({ name }) => Number(name))).toEqual([...calls.keys()]);
 });
 
+it('sends equal increments as one operation, whose callers can each resend theirs', async () => {
+  const { counters, open } = gated();
+  const stop = new AbortController();
+  const calls = Array.from({ length: 2001 }, (_, n) =>
+    counters.increment('a', { by: 5 }, n === 1 ? stop : {}).catch((error) => error.request),
+  );
+  await nextTurn();
+  stop.abort();
+  expect(open.map(({ operations }) => operations[0].times)).toEqual([2000, undefined]);
+  const answer = () => Response.json({ results: [{ info_num: '10000' }] });
+  open[0].resolve(answer());
+  open[1].answer();
+  const [first, request, third] = await Promise.all(calls);
+  const resent = counters.resend(JSON.parse(JSON.stringify(request)));
+  await nextTurn();
+  open[2].resolve(answer());
+  expect([first, await resent, third].map(({ info_num }) => info_num)).toEqual([5n, 10n, 15n]);
+});
+
 it('sends the fields as they were at the call, and a write with its own key alone', async () => {
   const { counters, drain } = gated();
   const fields = { by: 1 };

@@ -1,7 +1,7 @@
 import { onAbort } from './aborts.js';
 import { Batch } from './batch.js';
 import { aborted } from './error.js';
-import { encode, requestOf, sendWrite } from './operations.js';
+import { encode, requestOf, sendWrite, type Repeat } from './operations.js';
 import { Footprint, kindOf } from './order.js';
 import { checkName } from './paths.js';
 import type { SendOptions, Transport } from './transport.js';
@@ -39,12 +39,11 @@ export class Writer {
         const request = requestOf(op, key, fields, options);
         return this.alone(request, new Footprint().add(key, kind), { signal });
       }
-      if (!this.#batch?.takes(json)) {
+      if (!this.#batch?.takes(key, json)) {
         this.#batch = new Batch(this.#transport);
         this.#queue.add(this.#batch);
       }
-      this.#batch.footprint.add(key, kind);
-      return this.#batch.add(json, signal);
+      return this.#batch.add({ key, kind, json, by: (fields as Repeat).by }, signal);
     } catch (error) {
       return Promise.reject(error as Error);
     }

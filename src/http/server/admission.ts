@@ -38,16 +38,26 @@ export const WRITE_REFUSED = new Problem(
   'This instance is overloaded; nothing was changed. Retry shortly.',
 );
 
+let lastRead = { atMs: -1, cpuMs: 0 };
+
 /** Unlike the wall clock, it stands still while the process is frozen or waits for a core. */
 export function cpuMs(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1000;
+  // Each reading is a system call, so one serves a whole millisecond.
+  const atMs = Math.floor(performance.now());
+  if (atMs !== lastRead.atMs) {
+    const { user, system } = process.cpuUsage();
+    lastRead = { atMs, cpuMs: (user + system) / 1000 };
+  }
+  return lastRead.cpuMs;
 }
 
 /** The requests of one kind that wait. Each kind is shed by itself. */
 export class AdmissionQueue {
   private readonly waiting: { job: Job; sinceCpuMs: number }[] = [];
   private overloadEndMs = 0;
+
+  /** Jobs that start together pass each step together, with its code in the CPU's caches. */
+  constructor(private readonly together = 1) {}
 
   get isEmpty(): boolean {
     return this.waiting.length === 0;
@@ -59,7 +69,7 @@ export class AdmissionQueue {
   }
 
   startNext(): void {
-    this.waiting.shift()?.job.start();
+    for (const { job } of this.waiting.splice(0, this.together)) job.start();
   }
 
   shedExcess(): void {

@@ -91,31 +91,33 @@ const needsNode = ({ httpVersion, headers }: IncomingMessage) =>
  * connection than a request and its answer.
  */
 export function serveDirectly(server: Server, take: Taker, serve: Listener): void {
-  const latest = new Map<Socket, DirectExchange>();
-  const finishOn = (socket: Socket) => latest.get(socket)?.finish();
+  /** For each connection, what finishes its latest exchange. */
+  const finishers = new Map<unknown, () => void>();
 
   server.on('request', (request, response) => {
     if (!handedOver.has(request)) serve(request, response);
   });
   server.on('connection', (socket: Socket) => {
     if (isWatched(server)) return;
-    const finish = () => finishOn(socket);
+    let latest: DirectExchange | undefined;
+    const finish = () => latest?.finish();
     const handOver = interceptRequests(socket, finish, (request) => {
       if (!isIdle(socket) || needsNode(request)) return false;
       const exchange = new DirectExchange(request, server, handOver);
       if (!take(exchange)) return false;
-      latest.set(socket, exchange);
+      latest = exchange;
       divertBody(request, (chunk) => exchange.receive(chunk));
       return true;
     });
-    socket.prependListener('end', finish).once('close', () => latest.delete(socket));
+    finishers.set(socket, finish);
+    socket.prependListener('end', finish).once('close', () => finishers.delete(socket));
   });
-  server.prependListener('clientError', (_, socket) => finishOn(socket as Socket));
+  server.prependListener('clientError', (_, socket) => finishers.get(socket)?.());
 
   // Node takes a connection with no response for an idle one.
   const closeIdle = server.closeIdleConnections.bind(server);
   server.closeIdleConnections = () => {
-    for (const exchange of latest.values()) exchange.finish();
+    for (const finish of finishers.values()) finish();
     closeIdle();
   };
 }

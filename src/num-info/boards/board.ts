@@ -60,7 +60,7 @@ export class Board {
     const upTo = (key: string) => this.byKey.countBefore(this.records.placeOfKey(key, true));
     const start = after === undefined ? 0 : upTo(after);
     const end = last === undefined ? this.size : upTo(last);
-    return this.counters(this.byKey.slice(start, Math.min(end, start + limit)));
+    return this.records.getAll(this.byKey.slice(start, Math.min(end, start + limit)));
   }
 
   /** A page, and one counter more. */
@@ -113,21 +113,17 @@ export class Board {
   }
 
   private slice(sort: Sort, start: number, end: number): Counter[] {
-    if (sort === '-info_num') return this.counters(this.byValue.slice(start, end));
+    if (sort === '-info_num') return this.records.getAll(this.byValue.slice(start, end));
     const [from, to] = [Math.max(0, this.size - end), Math.max(0, this.size - start)];
-    const mirrored = this.counters(this.byValue.slice(from, to));
+    const mirrored = this.records.getAll(this.byValue.slice(from, to));
     // Ties go by id in both orders, so of a tie that an end cuts, the other part is the right one.
     for (const value of new Set([mirrored[0]?.info_num, mirrored.at(-1)?.info_num])) {
       if (value === undefined) continue;
       const [first, last] = this.tiesOf(value);
       const [low, high] = [Math.max(first, from), Math.min(last, to)];
       const others = this.byValue.slice(first + last - high, first + last - low);
-      mirrored.splice(low - from, others.length, ...this.counters(others));
+      mirrored.splice(low - from, others.length, ...this.records.getAll(others));
     }
     return mirrored.sort((a, b) => Number(a.info_num - b.info_num));
-  }
-
-  private counters(slots: number[]): Counter[] {
-    return slots.map((slot) => this.records.get(slot));
   }
 }

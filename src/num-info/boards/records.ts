@@ -58,15 +58,27 @@ export class Records {
     this.freeBytes += size;
   }
 
-  get(slot: number): Counter {
+  /** Their ids are read first and together, so that the cache misses overlap. */
+  getAll(slots: number[]): Counter[] {
+    const ids = slots.map((slot) => this.view(slot).getFloat64(offsetOf(slot) + ID));
+    return slots.map((slot, index) => this.get(slot, ids[index]));
+  }
+
+  get(slot: number, id = this.view(slot).getFloat64(offsetOf(slot) + ID)): Counter {
     const [view, text, at] = [this.view(slot), this.text(slot), offsetOf(slot)];
     const keyEnd = at + TEXT + view.getUint16(at + KEY_BYTES);
     const nameEnd = keyEnd + view.getUint16(at + NAME_BYTES);
     const end = at + TEXT + view.getUint16(at + TEXT_BYTES);
+    // One call decodes both, where each byte is a character.
+    const both = text.toString('utf8', at + TEXT, nameEnd);
+    const isAscii = both.length === nameEnd - at - TEXT;
+    const key = isAscii
+      ? both.slice(0, keyEnd - at - TEXT)
+      : text.toString('utf8', at + TEXT, keyEnd);
     const counter = {
-      id: view.getFloat64(at + ID),
-      name: text.toString('utf8', keyEnd, nameEnd),
-      info_key: this.prefix + text.toString('utf8', at + TEXT, keyEnd),
+      id,
+      name: both.slice(key.length),
+      info_key: this.prefix + key,
       info_num: view.getBigInt64(at + VALUE),
     };
     if (end === nameEnd) return counter;

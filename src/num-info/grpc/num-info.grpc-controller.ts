@@ -7,6 +7,7 @@ import { checked, identifier, toQuotedJson } from '../../common/index.js';
 import type { Scope } from '../../config/index.js';
 import {
   COUNTER_SERVICE,
+  encodeReply,
   GrpcAccessGuard,
   GrpcProblemFilter,
   streamReplies,
@@ -49,6 +50,11 @@ function counterMessage({ rank, ...counter }: RankedCounter) {
   return { ...counter, info_num: String(counter.info_num), version: versionOf(counter), rank };
 }
 
+const withMessages = (page: { items: readonly RankedCounter[] }) => ({
+  ...page,
+  items: page.items.map(counterMessage),
+});
+
 const entryMessage = (info_key: unknown, counter?: Counter | null) => ({
   info_key,
   counter: counter && counterMessage(counter),
@@ -79,35 +85,30 @@ export class NumInfoGrpcController {
   ) {}
 
   @Rpc('read')
-  async get(request: Request, _: Metadata, call: Call) {
-    return counterMessage(await this.read(call, this.counters.queries.one(targetIn(request))));
+  get(request: Request, _: Metadata, call: Call) {
+    return this.read(call, this.counters.queries.one(targetIn(request)), counterMessage);
   }
 
   @Rpc('read')
-  async lookup(request: { key?: string[] }, _: Metadata, call: Call) {
-    const { items } = await this.read(call, this.counters.queries.lookup(request));
-    return { items: request.key?.map((key, index) => entryMessage(key, items[index])) };
+  lookup(request: { key?: string[] }, _: Metadata, call: Call) {
+    return this.read(call, this.counters.queries.lookup(request), ({ items }) => ({
+      items: request.key?.map((key, index) => entryMessage(key, items[index])),
+    }));
   }
 
   @Rpc('read')
-  async list(request: object, _: Metadata, call: Call) {
-    const { items, next_cursor } = await this.read(call, this.counters.queries.list(request));
-    return { items: items.map(counterMessage), next_cursor };
+  list(request: object, _: Metadata, call: Call) {
+    return this.read(call, this.counters.queries.list(request), withMessages);
   }
 
   @Rpc('read')
-  async rank({ info_key = '', ...fields }, _: Metadata, call: Call) {
-    const { rank, total, items } = await this.read(
-      call,
-      this.counters.queries.rank(info_key, fields),
-    );
-    return { rank, total, items: items.map(counterMessage) };
+  rank({ info_key = '', ...fields }, _: Metadata, call: Call) {
+    return this.read(call, this.counters.queries.rank(info_key, fields), withMessages);
   }
 
   @Rpc('read')
-  async sum(request: object, _: Metadata, call: Call) {
-    const { sum, count } = await this.read(call, this.counters.queries.sum(request));
-    return { sum: String(sum), count };
+  sum(request: object, _: Metadata, call: Call) {
+    return this.read(call, this.counters.queries.sum(request), messageOf);
   }
 
   @Rpc('read')
@@ -166,9 +167,13 @@ export class NumInfoGrpcController {
   async batch(request: object, _: Metadata, call: Call) {
     const results = resultsOf(await this.write(call, commands.batch(request)));
     return {
-      results: results.map((each) =>
-        each && 'error' in each ? messageOf(each) : { counter: each && counterMessage(each) },
-      ),
+      results: results.map((each) => {
+        const { counter, ...refusal } = each && 'error' in each ? each : { counter: each };
+        return {
+          ...('error' in refusal && messageOf(refusal)),
+          counter: counter && counterMessage(counter),
+        };
+      }),
     };
   }
 
@@ -179,23 +184,23 @@ export class NumInfoGrpcController {
   }
 
   @Rpc('read')
-  async history(request: object, _: Metadata, call: Call) {
-    return messageOf(await this.read(call, this.changes.history(request)));
+  history(request: object, _: Metadata, call: Call) {
+    return this.read(call, this.changes.history(request), messageOf);
   }
 
   @Rpc('read')
-  async series(request: object, _: Metadata, call: Call) {
-    return messageOf(await this.read(call, this.changes.series(request)));
+  series(request: object, _: Metadata, call: Call) {
+    return this.read(call, this.changes.series(request), messageOf);
   }
 
   @Rpc('read')
-  async getRule({ prefix = '' }, _: Metadata, call: Call) {
-    return messageOf(await this.read(call, this.rules.one(prefix)));
+  getRule({ prefix = '' }, _: Metadata, call: Call) {
+    return this.read(call, this.rules.one(prefix), messageOf);
   }
 
   @Rpc('read')
-  async listRules(request: object, _: Metadata, call: Call) {
-    return messageOf(await this.read(call, this.rules.list(request)));
+  listRules(request: object, _: Metadata, call: Call) {
+    return this.read(call, this.rules.list(request), messageOf);
   }
 
   @Rpc('admin')
@@ -211,11 +216,20 @@ export class NumInfoGrpcController {
     return {};
   }
 
-  private async read<Value>(call: Call, query: CounterQuery<Value | null>): Promise<Value> {
-    const caller = call.caller as Caller;
-    const { value } = (await this.counters.readFor(caller, query, () => !call.cancelled)).entry;
-    checkValue(query, value, caller);
-    return value as Value;
+  /** The encoded reply stays with the cached value, as Latin-1 so that it keeps no pool alive. */
+  private async read<Value>(
+    call: Call,
+    query: CounterQuery<Value | null>,
+    toMessage: (value: Value) => object,
+  ): Promise<Buffer> {
+    const [caller, view] = [call.caller as Caller, call.getPath()];
+    const { entry } = await this.counters.readFor(caller, query, () => !call.cancelled);
+    checkValue(query, entry.value, caller);
+    const made = entry.memo as { view: unknown; bytes: string } | undefined;
+    if (made?.view === view) return Buffer.from(made.bytes, 'latin1');
+    const reply = encodeReply(view, toMessage(entry.value as Value));
+    entry.memo = { view, bytes: reply.toString('latin1') };
+    return reply;
   }
 
   private async write(call: Call, command: Command): Promise<Outcome> {

@@ -116,6 +116,15 @@ export class BatchError {
 
 export class BatchRefusal {
   @ApiProperty() readonly error!: BatchError;
+
+  @ApiPropertyOptional({
+    type: 'integer',
+    description: 'How many of its `times` came before that.',
+  })
+  readonly applied?: number;
+
+  @ApiPropertyOptional({ type: NumInfo, description: 'As the last of those left it.' })
+  readonly counter?: Counter;
 }
 
 @ApiExtraModels(BatchRefusal)

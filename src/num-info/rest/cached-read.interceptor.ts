@@ -9,7 +9,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { mergeMap, type Observable } from 'rxjs';
 import { isPublicRoute, type Caller } from '../../access/index.js';
 import { EdgeStamps } from '../../edge/index.js';
-import { callerOf, jsonViewOf, PlainRoutes, type View } from '../../http/index.js';
+import { callerOf, jsonViewOf, neededScope, PlainRoutes, type View } from '../../http/index.js';
 import { NumInfoService } from '../num-info.service.js';
 import type { CounterQuery } from '../read/counter-query.js';
 import { FastPath } from './fast-path.js';
@@ -46,11 +46,15 @@ export class CachedReadInterceptor implements NestInterceptor<CounterQuery<unkno
     const caller = callerOf(request) as Caller;
     const read = await this.counters.readFor(caller, query, presenceOf(request.raw));
     const { status, headers, body } = readResponse(request.headers, asked, read, caller);
-    // Only then do the URL and the access check of public routes alone decide the answer.
-    const isPlain = isPublicRoute(context) && this.plainRoutes.has(context.getClass(), handler, 1);
+    // Only then do the URL and the access check alone decide the answer.
+    const isPlain =
+      !query.wait &&
+      neededScope(context) === 'read' &&
+      this.plainRoutes.has(context.getClass(), handler, 1);
     if (request.method !== 'POST' && isPlain) {
-      this.fastPath.remember(request.url, request.routeOptions.url as string, asked);
-      this.edge.stamp(request.headers, caller, read, headers);
+      const isPublic = isPublicRoute(context);
+      this.fastPath.remember(request.url, request.routeOptions.url as string, asked, isPublic);
+      if (isPublic) this.edge.stamp(request.headers, caller, read, headers);
     }
     void reply.status(status).headers(headers);
     return body;

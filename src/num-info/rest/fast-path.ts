@@ -32,7 +32,7 @@ const MAX_INCREMENT_BYTES = 1024;
 const URL_OVERHEAD_BYTES = 300;
 const MEMORY_SHARE = 1 / 2;
 
-type KnownRead = ReadRequest & { route: RouteStats };
+type KnownRead = ReadRequest & { route: RouteStats; isPublic: boolean };
 
 /**
  * Answers reads and increments ahead of Fastify and Nest, whose routing and pipeline cost more than
@@ -76,11 +76,12 @@ export class FastPath {
     });
   }
 
-  remember(url: string, pattern: string, asked: ReadRequest): void {
+  remember(url: string, pattern: string, asked: ReadRequest, isPublic: boolean): void {
     const rest = asked.query.forKey && KEYED_READ.exec(url)?.[2];
     this.reads?.set(rest === undefined ? url : `*${rest}`, {
       ...asked,
       route: routeStats('GET', pattern),
+      isPublic,
     });
   }
 
@@ -91,14 +92,15 @@ export class FastPath {
   }
 
   private recall(url: string): KnownRead | undefined {
-    // Keeping the order of use would cost more than it does to learn an evicted URL again.
-    const known = url.startsWith('/') && this.reads?.peek(url);
-    if (known) return known;
     const [, escaped = '', rest] = KEYED_READ.exec(url) ?? [];
-    const like = rest !== undefined && this.reads?.peek(`*${rest}`);
+    // Keeping the order of use would cost more than it does to learn an evicted URL again.
+    const like = rest === undefined ? undefined : this.reads?.peek(`*${rest}`);
+    if (!like) return url.startsWith('/') ? this.reads?.peek(url) : undefined;
     try {
-      const query = like && like.query.forKey?.(unescaped(escaped) ?? '');
-      return query ? { query, view: like.view, route: like.route } : undefined;
+      const query = like.query.forKey?.(unescaped(escaped) ?? '');
+      return query
+        ? { query, view: like.view, route: like.route, isPublic: like.isPublic }
+        : undefined;
     } catch {
       return undefined;
     }
@@ -107,7 +109,7 @@ export class FastPath {
   private read(exchange: Exchange): boolean {
     const request = exchange.req;
     const asked = this.recall(request.url ?? '');
-    const caller = asked && this.admit(request, 'read');
+    const caller = asked && this.admit(request, 'read', asked.isPublic);
     if (!caller || caller.reach?.objectionTo(asked.query.reveals())) return false;
     exchange.route = asked.route;
     if (asked.query.isTransient || this.settings.rateLimit) {
@@ -118,11 +120,11 @@ export class FastPath {
     return true;
   }
 
-  private answer(exchange: Exchange, asked: ReadRequest, caller: Caller): void {
+  private answer(exchange: Exchange, asked: KnownRead, caller: Caller): void {
     const request = exchange.req;
     const respond = (read: Read<unknown>) => {
       const made = readResponse(request.headers, asked, read, caller);
-      this.edge.stamp(request.headers, caller, read, made.headers);
+      if (asked.isPublic) this.edge.stamp(request.headers, caller, read, made.headers);
       exchange.send(made);
     };
     const fail = (error: unknown) => exchange.fail(error);
@@ -183,12 +185,16 @@ export class FastPath {
   }
 
   /** A stored key is yet to be confirmed. A guest's increment needs the full path's rate limit. */
-  private admit(request: IncomingMessage, scope: 'read' | 'write'): Caller | undefined {
+  private admit(
+    request: IncomingMessage,
+    scope: 'read' | 'write',
+    isPublic = false,
+  ): Caller | undefined {
     // An application that sets no CORS_ORIGINS may have its own CORS in Fastify.
     const isForeign =
       request.headers.origin !== undefined && this.settings.corsOrigins.length === 0;
     if (isForeign || unmetCondition(request, CONDITIONS)) return undefined;
-    const verdict = this.access.check(request, scope, scope === 'read');
+    const verdict = this.access.check(request, scope, isPublic);
     return verdict instanceof Problem ? undefined : verdict;
   }
 }

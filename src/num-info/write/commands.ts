@@ -113,6 +113,9 @@ export const commands = {
     const steps = operations.map((each, index) =>
       each instanceof Problem ? each : orProblem(() => stepOf(each, index, reason)),
     );
+    if (weightOf(steps) > dto.MAX_BATCH_WRITES) {
+      throw invalid('operations', `must come to at most ${dto.MAX_BATCH_WRITES} with their times`);
+    }
     return { op: 'batch', steps };
   },
 
@@ -152,6 +155,13 @@ export function consistent<Fields extends object>(input: Fields, at = ''): Field
   }
   return input;
 }
+
+/** How often a step of a batch is to be applied. */
+export const timesOf = (step: Step | Problem) =>
+  step instanceof Problem ? 1 : ((step.input as dto.BatchIncrement).times ?? 1);
+
+export const weightOf = (steps: (Step | Problem)[]) =>
+  steps.reduce((sum, step) => sum + timesOf(step), 0);
 
 export function stepsOf(command: Command): Step[] {
   if (command.op === 'delete_by_prefix') return [];

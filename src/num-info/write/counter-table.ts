@@ -8,9 +8,16 @@ import {
   type RowStates,
   type Transaction,
 } from '#cache';
+import { fitsInt64 } from '../../common/index.js';
 import { chunksOf } from '../chunks.js';
 import { hasPrefix, type Target } from '../keys.js';
-import { COLUMN_NAMES, COLUMNS, valuesOf, type Counter } from '../num-info.entity.js';
+import {
+  COLUMN_NAMES,
+  COLUMNS,
+  differByValue,
+  valuesOf,
+  type Counter,
+} from '../num-info.entity.js';
 import type { CounterChange } from '../num-info.events.js';
 import type { DeleteByPrefix } from './commands.js';
 import { blank } from './decide.js';
@@ -18,6 +25,9 @@ import type { Move } from './workspace.js';
 
 const ROW = `(${COLUMN_NAMES.map(() => '?').join()})`;
 const INSERTED = COLUMN_NAMES.filter((name) => name !== 'id');
+
+/** One UPDATE for rows that gain the same amount costs a third less for each, but is a statement more. */
+const LEAST_SHARING = 12;
 
 /** The SQL of a batch. It is written out because each round trip must carry many statements. */
 @Injectable()
@@ -69,11 +79,27 @@ export class CounterTable {
 
   /** Writes the last state of the rows that were there before; new rows are inserted with it. */
   update(changes: readonly CounterChange[]): Sql[] {
-    const kept = changes.filter(({ before, after }) => before && after);
-    const rows = kept.map(({ after }) => new Sql(ROW, valuesOf(after as Counter)));
-    return chunksOf(rows).map(
-      (chunk) => sql`INSERT INTO num_info (${COLUMNS}) VALUES ${chunk} ${this.overwrite}`,
+    const byAmount = Map.groupBy(
+      changes.filter(({ before, after }) => before && after),
+      ({ before, after }) => amountAdded(before as Counter, after as Counter),
     );
+    const statements: Sql[] = [];
+    const rows: Sql[] = [];
+    for (const [amount, alike] of byAmount) {
+      const counters = alike.map(({ after }) => after as Counter);
+      if (amount === undefined || alike.length < LEAST_SHARING) {
+        for (const counter of counters) rows.push(new Sql(ROW, valuesOf(counter)));
+      } else {
+        const keys = counters.map(({ info_key }) => info_key);
+        statements.push(
+          sql`UPDATE ${this.byKey} SET info_num = info_num + ${amount} WHERE info_key IN (${keys})`,
+        );
+      }
+    }
+    for (const chunk of chunksOf(rows)) {
+      statements.push(sql`INSERT INTO num_info (${COLUMNS}) VALUES ${chunk} ${this.overwrite}`);
+    }
+    return statements;
   }
 
   private select(columns: Sql, targets: Target[]): Sql[] {
@@ -84,6 +110,12 @@ export class CounterTable {
       ids.length > 0 && sql`SELECT ${columns} FROM ${this.byId} WHERE id IN (${ids})`,
     ].filter((statement) => statement !== false);
   }
+}
+
+/** By how much a counter has changed, if that is all, and SQL can add it. */
+function amountAdded(before: Counter, after: Counter): bigint | undefined {
+  const amount = after.info_num - before.info_num;
+  return differByValue(before, after) && fitsInt64(amount) ? amount : undefined;
 }
 
 type Insert = Extract<Move, { kind: 'insert' }>;

@@ -22,13 +22,13 @@ import { areEqual, counterOf, type Counter, type CounterRow } from '../num-info.
 import { CountersChanged, CountersChanging, type CounterChange } from '../num-info.events.js';
 import { ChangeFeed } from '../read/change-feed.js';
 import { RuleBook } from '../rules/rule-book.js';
-import { stepsOf, type Command, type DeleteByPrefix, type Expire } from './commands.js';
+import { stepsOf, weightOf, type Command, type DeleteByPrefix, type Expire } from './commands.js';
 import { confinedReplay } from './confinement.js';
 import { CounterTable } from './counter-table.js';
 import { fingerprintOf } from './fingerprint.js';
 import { HotCounters } from './hot-counters.js';
 import { OUTCOMES, refused, type Outcome } from './outcome.js';
-import { isDue, Workspace, type Author } from './workspace.js';
+import { isDue, Workspace, type Author, type Row } from './workspace.js';
 
 export interface Write extends Author {
   command: Command | Expire;
@@ -54,7 +54,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
   ) {}
 
   weightOf({ command }: Write): number {
-    if ('steps' in command) return command.steps.length;
+    if ('steps' in command) return weightOf(command.steps);
     // Most prefixes hold far fewer rows than the limit, and deleting a row is cheap.
     return command.op === 'delete_by_prefix' ? Math.ceil(command.limit / 4) : 1;
   }
@@ -77,13 +77,14 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
 
   async write(writes: Write[], admit: Admit<Write>): Promise<Committed<Outcome[]>> {
     let changes: CounterChange[] = [];
+    let rows: Row[] = [];
     const committed = await this.committer.commit(async (transaction, token) => {
       const plan = await this.plan(transaction, writes, admit);
-      changes = plan.changes;
+      ({ changes, rows } = plan);
       return { ...plan, data: changes.length > 0 ? this.feed.describe(token, changes) : undefined };
     });
     if (changes.length > 0) void committed.acknowledged.then(() => this.announce(changes));
-    this.hot.count(committed.result);
+    this.hot.count(rows);
     return committed;
   }
 
@@ -107,6 +108,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
     return {
       result,
       changes,
+      rows: workspace.rows,
       statements: [
         ...this.table.update(changes),
         ...ledger.save(this.settings.idempotencyTtlMs),
@@ -131,11 +133,7 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
       ...purges.map((purge) => this.table.lockPrefix(purge)),
       ...this.table.lock(targets),
     ];
-    const results = await transaction.run([
-      ...locks,
-      this.book.check,
-      ...Ledger.find(keys, this.database.dialect),
-    ]);
+    const results = await transaction.run([...locks, this.book.check, ...Ledger.find(keys)]);
     const context = await this.book.contextOf(transaction, results[locks.length]);
     const counters = countersIn(results.slice(0, locks.length));
 
@@ -150,7 +148,8 @@ export class CounterWriter implements BatchWriter<Write, Outcome> {
       new Set(crowded),
     );
     for (const { info_key } of due.sort(byExpiry)) workspace.expire(info_key);
-    return { workspace, targets, ledger: new Ledger(results.slice(locks.length + 1), OUTCOMES) };
+    const ledger = new Ledger(results.slice(locks.length + 1), context.now, OUTCOMES);
+    return { workspace, targets, ledger };
   }
 
   private async tagsOf(changes: CounterChange[]): Promise<Set<Tag>> {

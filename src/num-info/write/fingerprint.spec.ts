@@ -1,6 +1,6 @@
 import { commands } from './commands.js';
 import { fingerprintOf } from './fingerprint.js';
-import { IncrementDto, OPERATIONS } from './write.dto.js';
+import { BATCH_OPERATIONS, IncrementDto } from './write.dto.js';
 
 // test/golden replays a stored record of every kind of write.
 describe('the fingerprint of a write', () => {
@@ -13,7 +13,7 @@ describe('the fingerprint of a write', () => {
   it('tells batches apart by every field of an operation', () => {
     const other = { info_key: 'b', only_if: 'less', returns_to: 'b', name: 'b', reason: 'b' };
     const given = { increment: {}, set: { info_num: 1 }, delete: {} };
-    const prints = Object.entries(OPERATIONS).flatMap(([op, Dto]) => {
+    const prints = Object.entries(BATCH_OPERATIONS).flatMap(([op, Dto]) => {
       const fields = Reflect.getMetadata('swagger/apiModelPropertiesArray', Dto.prototype);
       const isFlag = (name) => ['create', 'persist', 'if_absent'].includes(name);
       const variants = fields.map((each) => each.slice(1)).filter((name) => name !== 'op');

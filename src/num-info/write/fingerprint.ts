@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { digest, Problem } from '#cache';
 import { toQuotedJson } from '../../common/index.js';
 import type { BatchCommand, Command, Step } from './commands.js';
-import type { IncrementOperation, SetOperation } from './write.dto.js';
+import type { BatchIncrement, SetOperation } from './write.dto.js';
 
 // Stored records hold digests of this form, so a list never changes: not even its order.
 const COMMAND = ['op', 'target', 'input', 'when', 'steps', 'prefix', 'limit'];
@@ -22,7 +22,7 @@ export function fingerprintOf(command: Command): string {
   return digest(isBatch ? JSON.stringify(command.steps.map(rowOf)) : toQuotedJson(formOf(command)));
 }
 
-type AnyOperation = Partial<Omit<IncrementOperation, 'op'> & Omit<SetOperation, 'op'>>;
+type AnyOperation = Partial<Omit<BatchIncrement, 'op'> & Omit<SetOperation, 'op'>>;
 
 /** A batch's form, which takes a tenth of the time. A later field goes at the end of the row. */
 function rowOf(step: Step | Problem): unknown {
@@ -43,6 +43,7 @@ function rowOf(step: Step | Problem): unknown {
     returns_to,
     persist,
     reason,
+    input.times,
   ];
   while (row.at(-1) === undefined) row.pop();
   return row;

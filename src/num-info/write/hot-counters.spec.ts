@@ -1,13 +1,16 @@
 import * as fc from 'fast-check';
 import { HotCounters, KEPT } from './hot-counters.js';
 
-const wrote = (info_key: string) => ({ items: [{ info_key }] });
+const wrote = (info_key: string) => ({ after: { info_key }, writes: 1 });
 
 describe('HotCounters', () => {
-  it('counts each write of a commit, but no replay, refusal or delete', () => {
+  it('counts each write of a commit, but no row that it only locked, or deleted', () => {
     const hot = new HotCounters();
-    const others = [{ ...wrote('b'), replayed: true }, { items: [] }, { items: [null] }];
-    hot.count([wrote('a'), wrote('b'), wrote('a'), ...others], 0);
+    const others = [
+      { ...wrote('c'), writes: 0 },
+      { after: null, writes: 1 },
+    ];
+    hot.count([{ ...wrote('a'), writes: 2 }, wrote('b'), ...others], 0);
     expect(hot.top('', 9, 0)).toEqual([
       { info_key: 'a', writes: 2 },
       { info_key: 'b', writes: 1 },

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import type { Outcome } from './outcome.js';
+import type { Row } from './workspace.js';
 
 const SLOT_MS = 10_000;
 const SLOTS = 6;
@@ -11,19 +11,16 @@ export const KEPT = 1000;
 export class HotCounters {
   private readonly slots = new Map<number, Map<string, number>>();
 
-  /** Takes the outcomes of one commit. */
-  count(outcomes: readonly Outcome[], nowMs = performance.now()): void {
+  /** Takes the rows of one commit. */
+  count(rows: readonly Row[], nowMs = performance.now()): void {
     const counts = this.slotAt(nowMs);
-    for (const { items, replayed } of outcomes) {
-      if (replayed) continue;
-      for (const item of items) {
-        if (!item) continue;
-        const count = counts.get(item.info_key);
-        // A copy, since a key may be a slice that keeps its whole request in memory.
-        if (count === undefined) counts.set(` ${item.info_key}`.slice(1), 1);
-        else counts.set(item.info_key, count + 1);
-        if (counts.size === 2 * KEPT) thin(counts);
-      }
+    for (const { after, writes } of rows) {
+      if (!after || writes === 0) continue;
+      const count = counts.get(after.info_key);
+      // A copy, since a key may be a slice that keeps its whole request in memory.
+      if (count === undefined) counts.set(` ${after.info_key}`.slice(1), writes);
+      else counts.set(after.info_key, count + writes);
+      if (counts.size === 2 * KEPT) thin(counts);
     }
   }
 

@@ -1,7 +1,7 @@
 import { Problem, type ProblemCode } from '#cache';
 import { toQuotedJson } from '../../common/index.js';
 import type { Codec } from '../../idempotency/index.js';
-import { COLUMN_NAMES, type Counter } from '../num-info.entity.js';
+import { differByValue, type Counter } from '../num-info.entity.js';
 import type { BatchResults } from '../read/read.dto.js';
 
 /** What a command did. A refusal is an outcome too: it is recorded and replayed like any other. */
@@ -12,7 +12,7 @@ export interface Outcome {
   deleted?: number;
   more?: boolean;
   refusal?: Problem;
-  /** Of the steps of a batch, by index. */
+  /** Of the steps of a batch, by index. One that was `applied` some times has an item too. */
   refusals?: Record<number, Problem>;
   replayed?: boolean;
 }
@@ -37,8 +37,10 @@ export const resultsOf = ({ items, refusals = {} }: Outcome): BatchResults['resu
   items.map((item, index) => {
     const refusal = refusals[index];
     if (!refusal) return item;
-    const { status, code, message, facts } = refusal;
-    return { error: { status, code, detail: message, ...facts } };
+    const { status, code, message } = refusal;
+    const { applied, ...facts } = refusal.facts;
+    const error = { status, code, detail: message, ...facts };
+    return item ? { error, applied: applied as number, counter: item } : { error };
   });
 
 /** The form in which idempotency records hold an outcome. */
@@ -62,10 +64,6 @@ function shortened(items: Outcome['items']): StoredItem[] {
     return item;
   });
 }
-
-const OTHER_COLUMNS = COLUMN_NAMES.filter((name) => name !== 'info_num');
-const differByValue = (a: Counter, b: Counter) =>
-  OTHER_COLUMNS.every((name) => a[name] === b[name]);
 
 function encodeOutcome({ refusal, refusals, ...outcome }: Outcome): string {
   return toQuotedJson({

@@ -4,7 +4,7 @@ import { fitsInt64 } from '../../common/index.js';
 import type { Cause, Recorded } from '../history/recording.js';
 import type { Target } from '../keys.js';
 import { areEqual, timeOf, type Counter } from '../num-info.entity.js';
-import type { Command, DeleteByPrefix, Step } from './commands.js';
+import { timesOf, type Command, type DeleteByPrefix, type Step } from './commands.js';
 import { objectionToRow } from './confinement.js';
 import { decide, fresh, keyExists, type Context } from './decide.js';
 import { refused, type Outcome } from './outcome.js';
@@ -25,6 +25,8 @@ export interface Row {
   after: Counter | null;
   /** For a new row: every state that was handed out before its id was known. */
   readonly drafts: Counter[];
+  /** How many writes of the batch it has taken. */
+  writes: number;
 }
 
 /** A change to which keys exist. These must reach the unique index in their order. */
@@ -52,7 +54,7 @@ export class Workspace {
   ) {
     for (const counter of locked) {
       if (this.live.has(counter.id)) continue;
-      const row = { before: counter, after: counter, drafts: [] };
+      const row = { before: counter, after: counter, drafts: [], writes: 0 };
       this.rows.push(row);
       this.live.set(counter.id, row).set(counter.info_key, row);
     }
@@ -105,9 +107,17 @@ export class Workspace {
   private batch(steps: (Step | Problem)[], author: Author): Outcome {
     const refusals: Record<number, Problem> = {};
     const items = steps.map((step, index) => {
-      const { items, refusal } = step instanceof Problem ? refused(step) : this.apply(step, author);
-      if (refusal) refusals[index] = refusal;
-      return items[0] ?? null;
+      let last: Counter | null = null;
+      for (let applied = 0; applied < timesOf(step); applied++) {
+        const { items, refusal } =
+          step instanceof Problem ? refused(step) : this.apply(step, author);
+        if (refusal) {
+          refusals[index] = applied > 0 ? withFacts(refusal, { applied }) : refusal;
+          break;
+        }
+        last = items[0] ?? null;
+      }
+      return last;
     });
     return { items, refusals };
   }
@@ -120,10 +130,7 @@ export class Workspace {
       const { target } = step;
       const current = pending.has(target) ? (pending.get(target) ?? null) : this.find(target);
       const next = objectionToRow(step, current, reach) ?? decide(step, current, this.context);
-      if (next instanceof Problem) {
-        const facts = { ...next.facts, operation_index: index };
-        return refused(new Problem(next.code, next.message, facts));
-      }
+      if (next instanceof Problem) return refused(withFacts(next, { operation_index: index }));
       pending.set(target, next);
       items.push(next);
     }
@@ -161,6 +168,7 @@ export class Workspace {
     }
     const { id, info_key: key } = row.after;
     row.after = next;
+    row.writes++;
     if (next && !row.before) row.drafts.push(next);
     if (next?.info_key === key) return;
 
@@ -182,7 +190,7 @@ export class Workspace {
   }
 
   private insert(key: string, counter: Counter | null): void {
-    const row = { before: null, after: counter, drafts: counter ? [counter] : [] };
+    const row = { before: null, after: counter, drafts: counter ? [counter] : [], writes: 1 };
     this.rows.push(row);
     this.moves.push({ kind: 'insert', key, row });
     // An absent row cannot be locked. Inserting and deleting it proves that it is still absent.
@@ -193,6 +201,9 @@ export class Workspace {
 
 export const isDue = (counter: Counter | null, now: number) =>
   counter?.expires_at !== undefined && Date.parse(counter.expires_at) <= now;
+
+const withFacts = ({ code, message, facts }: Problem, more: object) =>
+  new Problem(code, message, { ...facts, ...more });
 
 const causeOf = ({ op, input }: Step, actor?: string): Cause => ({
   op,

@@ -11,6 +11,8 @@ import {
 } from '../../common/index.js';
 
 const MAX_OPERATIONS = 1000;
+/** With each counted by its `times`: as many as one commit takes. */
+export const MAX_BATCH_WRITES = 2000;
 /** A hundred years. */
 export const MAX_TTL_MS = 36_525 * 86_400_000;
 
@@ -78,6 +80,13 @@ export class IncrementOperation extends IncrementDto {
   @Field(IF_ABSENT) @IsOptional() @IsBoolean() if_absent?: boolean;
 }
 
+export class BatchIncrement extends IncrementOperation {
+  @Field('Apply it this many times in a row, or until it is refused.')
+  @IsOptional()
+  @IsIntBetween(1, MAX_BATCH_WRITES)
+  times?: number;
+}
+
 export class SetOperation extends SetDto {
   @Field(OP) @IsIn(['set']) op!: 'set';
   @Field(...KEY) @IsIdentifier() info_key!: string;
@@ -98,6 +107,8 @@ export const OPERATIONS = {
   delete: DeleteOperation,
 };
 
+export const BATCH_OPERATIONS = { ...OPERATIONS, increment: BatchIncrement };
+
 export class TransactionDto extends ReasonDto {
   @Field('Applied in order, all or none.')
   @IsList(MAX_OPERATIONS)
@@ -108,8 +119,8 @@ export class TransactionDto extends ReasonDto {
 export class BatchDto extends ReasonDto {
   @Field('Applied in order, each on its own.')
   @IsList(MAX_OPERATIONS)
-  @IsOperation(OPERATIONS, { each: true, keepsProblems: true })
-  operations!: TransactionDto['operations'];
+  @IsOperation(BATCH_OPERATIONS, { each: true, keepsProblems: true })
+  operations!: (BatchIncrement | SetOperation | DeleteOperation)[];
 }
 
 export class DeleteByPrefixDto extends ReasonDto {

@@ -44,6 +44,44 @@ describe.each(stacks)('on $name', (stack) => {
       expect(changed).toMatchObject(problem(422, 'idempotency_mismatch'));
     });
 
+    it('repeats an increment until it is refused', async () => {
+      await seed({ a: 3 });
+      const take = { op: 'increment', info_key: 'a', by: -1, min: 0, times: 5 };
+      const operations = [
+        { op: 'increment', info_key: 'b', create: true, times: 1990 },
+        take,
+        take,
+      ];
+      const headers = once();
+      const first = await api.post('/batch', { operations }, headers);
+      const error = expect.objectContaining({ code: 'out_of_bounds', current: 0 });
+      expect(first.body.results).toEqual([
+        expect.objectContaining({ info_key: 'b', info_num: 1990 }),
+        { error, applied: 3, counter: expect.objectContaining({ info_num: 0 }) },
+        { error },
+      ]);
+      expect((await other.post('/batch', { operations }, headers)).text).toBe(first.text);
+      expect(await rows()).toMatchObject([{ info_num: '0' }, { info_num: '1990' }]);
+
+      const tooMany = await api.post('/batch', { operations: [...operations, take] });
+      expect(tooMany.body).toMatchObject({ status: 400, field: 'operations' });
+      const inTransaction = await api.post('/transactions', { operations: [take] });
+      expect(inTransaction.body).toMatchObject({ status: 400, field: 'operations[0].times' });
+    });
+
+    it('stores counters that change by the same amount, at both ends of the range', async () => {
+      const keys = range(20).map((n) => `k${n}`);
+      for (const value of [0n, MAX, -1n, MAX, 0n, -MAX - 1n, -1n, -MAX - 1n, MAX]) {
+        const operations = keys.map((info_key) => ({
+          op: 'set',
+          info_key,
+          info_num: String(value),
+        }));
+        await api.post('/batch', { operations });
+        expect(await rows()).toMatchObject(keys.map(() => ({ info_num: String(value) })));
+      }
+    });
+
     it.each([0, 1001])('refuses %d operations', async (count) => {
       const operations = range(count).map(() => ({ op: 'delete', info_key: 'a' }));
       expect(await api.post('/batch', { operations })).toMatchObject(

@@ -151,6 +151,7 @@ describe('the client, under a path prefix', () => {
         circular,
         { op: 'delete' },
         { colour: 1 },
+        { times: 2 },
         { reason: '\ud800' },
         { if_absent: true },
         { if_num: 1 },
@@ -158,8 +159,11 @@ describe('the client, under a path prefix', () => {
     );
     const key = fc.constantFrom('a', 'a', 'a', 'b');
     const badKey = fc.constantFrom('c\n', '\ud800', 'k'.repeat(300));
+    // Equal ones go as one operation.
+    const usual = fc.constantFrom({ by: 2, create: true, max: 7 }, { by: '-1', min: 0 });
     const write = fc.oneof(
       { weight: 3, arbitrary: fc.tuple(fc.constant('increment'), key, fields) },
+      { weight: 6, arbitrary: fc.tuple(fc.constant('increment'), key, usual) },
       fc.tuple(fc.constant('increment'), badKey, fc.constant(CREATE)),
       fc.tuple(fc.constant('set'), key, fc.record({ info_num: number })),
       fc.tuple(fc.constant('delete'), key, fc.constantFrom({}, { reason: 'r' }, { if_num: 0 })),
@@ -181,7 +185,7 @@ describe('the client, under a path prefix', () => {
         },
       );
     const property = fc.asyncProperty(
-      fc.array(write, { minLength: 20, maxLength: 30 }),
+      fc.array(write, { minLength: 30, maxLength: 40 }),
       async (writes) => {
         const alone = [];
         run++;

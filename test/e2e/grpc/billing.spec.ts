@@ -30,6 +30,15 @@ describe('rules, holds and history over gRPC', () => {
     expect((await send('GetRule', { prefix })).status).toBe('NOT_FOUND');
   });
 
+  it('records each of the times of an increment', async () => {
+    const key = 'kept:times';
+    const operations = [{ op: 'increment', info_key: key, create: true, max: 2, times: 3 }];
+    expect((await call('Batch', { operations })).results).toMatchObject([
+      { counter: { info_num: '2' }, applied: 2, error: { code: 'out_of_bounds' } },
+    ]);
+    expect((await call('History', { key })).items).toMatchObject([{ by: '1' }, { by: '1' }]);
+  });
+
   it('records and sums the steps of a batch that were not refused', async () => {
     const key = 'kept:batch';
     const operations = [5, -9, -2].map((by) => ({

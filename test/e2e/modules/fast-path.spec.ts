@@ -34,7 +34,7 @@ function watchFastPath({ app }: Host) {
   const { stages } = app.getHttpAdapter() as NumInfoAdapter;
   const { fastPath } = stages;
   const watch = { taken: 0 };
-  stages.fastPath = (request, response) => fastPath(request, response) && ++watch.taken > 0;
+  stages.fastPath = (exchange) => fastPath?.(exchange) && ++watch.taken > 0;
   return watch;
 }
 

@@ -30,6 +30,9 @@ interface Job<Request> {
 }
 
 const MAX_BATCH_WEIGHT = 2000;
+const ENOUGH_WEIGHT = 20;
+const BUSY_TURN_MS = 0.15;
+const MAX_GATHER_MS = 5;
 const MAX_WAITING_WEIGHT = 50_000;
 const MAX_PARKED_WEIGHT = 10_000;
 const MAX_WAIT_MS = 5000;
@@ -90,12 +93,27 @@ export class GroupCommit<Request, Result> {
   private async drain(name: string, queue: Job<Request>[]): Promise<void> {
     this.queues.set(name, queue);
     while (queue.length > 0) {
-      await endOfTurn();
+      await this.gather(queue);
       let jobs = this.dropLate(takeBatch(queue));
       if (name === MAIN && this.locked.isRecent) jobs = await this.screen(jobs);
       queue.unshift(...(await this.attempt(jobs, name, queue)));
     }
     this.queues.delete(name);
+  }
+
+  /**
+   * A commit costs as much CPU as dozens of reads. So while the event loop is busy, a small batch
+   * waits a little for more writes. On an idle one it waits only for the end of the turn.
+   */
+  private async gather(queue: Job<Request>[]): Promise<void> {
+    const startMs = performance.now();
+    for (let turnMs = startMs; ;) {
+      await endOfTurn();
+      const nowMs = performance.now();
+      if (nowMs - turnMs < BUSY_TURN_MS || nowMs - startMs > MAX_GATHER_MS) return;
+      if (queue.reduce((sum, job) => sum + job.weight, 0) >= ENOUGH_WEIGHT) return;
+      turnMs = nowMs;
+    }
   }
 
   /** Returns the jobs that are sure not to wait. A row may be locked only for another's commit. */
