@@ -17,7 +17,7 @@ import type { Job } from './write-queue.js';
 const MAX_OPERATIONS = 500;
 /** The service's limit on operations, each counted by its `times`. */
 const MAX_CALLS = 2000;
-const TIMES_CHARS = ',"times":2000'.length;
+const FRAME_CHARS = '{"op":"increment","info_key":"","times":2000},'.length;
 /** A character takes up to three bytes, and a body may have 1 MiB. */
 const MAX_CHARS = 340_000;
 /** The callers of a batch share the deadline of the first, so it takes others only this long. */
@@ -28,9 +28,11 @@ const REFUSED_WHOLE = new Set<unknown>([400, 403, 404, 405, 413]);
 
 /** One operation. Only increments with no condition have a kind. */
 interface Write extends Repeat {
+  op: Operation['op'];
   key: string;
   kind: Kind;
-  json: string;
+  /** Its fields, as `encode` gives them. */
+  members: string;
 }
 
 interface Call {
@@ -46,6 +48,8 @@ interface Call {
 /** Equal increments of a key, with no other write of it between them, go as one with `times`. */
 interface Run {
   write: Write;
+  /** Without its closing brace. */
+  json: string;
   calls: Call[];
 }
 
@@ -71,15 +75,17 @@ export class Batch implements Job {
     this.#openUntil = now + transport.deadlineMs * OPEN_SHARE_OF_DEADLINE;
   }
 
-  takes(key: string, json: string): boolean {
-    if (this.#isClosed || this.#calls === MAX_CALLS || performance.now() >= this.#openUntil)
-      return false;
-    const hasRoom = this.#runs.length < MAX_OPERATIONS && this.#chars + json.length <= MAX_CHARS;
-    return hasRoom || this.#runOf(key, json) !== undefined;
+  takes(write: Write): boolean {
+    const isOpen = !this.#isClosed && performance.now() < this.#openUntil;
+    if (!isOpen || this.#calls === MAX_CALLS) return false;
+    if (this.#runOf(write)) return true;
+    // A control character takes six in JSON.
+    const chars = FRAME_CHARS + 6 * write.key.length + write.members.length;
+    return this.#runs.length < MAX_OPERATIONS && this.#chars + chars <= MAX_CHARS;
   }
 
   add(write: Write, signal?: AbortSignal): Promise<Counter | undefined> {
-    const { calls } = this.#runOf(write.key, write.json) ?? this.#newRun(write);
+    const { calls } = this.#runOf(write) ?? this.#newRun(write);
     let call!: Call;
     const result = new Promise<Counter | undefined>((resolve, reject) => {
       call = { resolve, reject, isAborted: false, request: undefined, index: 0, turn: 0 };
@@ -94,22 +100,27 @@ export class Batch implements Job {
     for (const run of this.#runs) run.calls = run.calls.filter((call) => !call.isAborted);
     const runs = this.#runs.filter(({ calls }) => calls.length > 0);
     if (this.#calls - this.#aborts > 1 && (await this.#sendTogether(runs))) return;
-    for (const { write, calls } of runs) {
-      for (const call of calls) if (!call.isAborted) await this.#sendAlone(write, call);
+    for (const { json, calls } of runs) {
+      for (const call of calls) if (!call.isAborted) await this.#sendAlone(`${json}}`, call);
     }
   }
 
-  #runOf(key: string, json: string): Run | undefined {
-    const run = this.#latest.get(key);
-    return run?.write.kind && run.write.json === json ? run : undefined;
+  #runOf({ key, kind, members }: Write): Run | undefined {
+    const run = kind ? this.#latest.get(key) : undefined;
+    return run?.write.kind && run.write.members === members ? run : undefined;
   }
 
   #newRun(write: Write): Run {
-    const run = { write, calls: [] };
+    const { op, key, kind, members } = write;
+    const run = {
+      write,
+      json: `{"op":"${op}","info_key":${JSON.stringify(key)}${members}`,
+      calls: [],
+    };
     this.#runs.push(run);
-    this.#latest.set(write.key, run);
-    this.#chars += write.json.length + TIMES_CHARS + 1;
-    this.footprint.add(write.key, write.kind);
+    this.#latest.set(key, run);
+    this.#chars += run.json.length + FRAME_CHARS;
+    this.footprint.add(key, kind);
     return run;
   }
 
@@ -160,7 +171,7 @@ export class Batch implements Job {
     return true;
   }
 
-  async #sendAlone({ json }: Write, call: Call): Promise<void> {
+  async #sendAlone(json: string, call: Call): Promise<void> {
     try {
       const { op, info_key, ...fields } = JSON.parse(json) as Operation;
       call.request = requestOf(op, info_key, fields);
@@ -177,8 +188,8 @@ export class Batch implements Job {
   }
 }
 
-const jsonOf = ({ write: { json }, calls: { length } }: Run) =>
-  length === 1 ? json : `${json.slice(0, -1)},"times":${length}}`;
+const jsonOf = ({ json, calls: { length } }: Run) =>
+  `${json}${length > 1 ? `,"times":${length}` : ''}}`;
 
 function settle({ write, calls }: Run, all: BatchResults['results'][number] | undefined): void {
   const repeat = { by: write.by, times: calls.length };

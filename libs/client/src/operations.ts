@@ -18,17 +18,37 @@ export const BATCH_PATH = withQuery(`${COUNTERS}/batch`, INT64);
 export type BatchResults = Schemas['BatchResults'];
 type Result = BatchResults['results'][number];
 
-/** An operation as JSON, or nothing if it is so wrong that it might spoil a whole batch. */
-export function encode(op: string, info_key: string, fields: unknown): string | undefined {
-  const operation: Record<string, unknown> = { op, info_key };
+const NOT_FIELDS = new Set(['op', 'info_key', 'times']);
+
+type Members = Record<string, unknown>;
+
+let last = { given: {} as Members, count: 0, json: '' };
+
+/** Fields as members of JSON, or nothing if they are so wrong that they might spoil a whole batch. */
+export function encode(fields: unknown): string | undefined {
   if (typeof fields !== 'object' || fields === null) return undefined;
+  if (isLast(fields as Members)) return last.json;
+  const next = { given: {} as Members, count: 0, json: '' };
   for (const name in fields) {
-    const value = (fields as Record<string, unknown>)[name];
-    const isTaken = name in operation || name === 'times';
-    if (isTaken || typeof value === 'object' || typeof value === 'function') return undefined;
-    operation[name] = exact(name, value);
+    const value = (fields as Members)[name];
+    if (typeof value === 'object' || typeof value === 'function' || NOT_FIELDS.has(name))
+      return undefined;
+    const json = JSON.stringify(exact(name, value)) as string | undefined;
+    if (json !== undefined) next.json += `,${JSON.stringify(name)}:${json}`;
+    next.given[name] = value;
+    next.count++;
   }
-  return JSON.stringify(operation);
+  return (last = next).json;
+}
+
+/** Calls mostly repeat the fields of the one before. */
+function isLast(fields: Members): boolean {
+  let count = 0;
+  for (const name in fields) {
+    if (fields[name] === undefined || fields[name] !== last.given[name]) return false;
+    count++;
+  }
+  return count === last.count;
 }
 
 /** The request for one operation on its own. Only the route of batches takes conditions. */

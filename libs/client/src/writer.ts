@@ -34,16 +34,17 @@ export class Writer {
       const hasEtag = (options?.ifMatch ?? options?.ifNoneMatch) !== undefined;
       const kind = hasEtag ? 0 : kindOf(op, fields);
       const isOwn = hasEtag || options?.idempotencyKey !== undefined;
-      const json = isOwn ? undefined : encode(op, key, fields);
-      if (json === undefined) {
+      const members = isOwn ? undefined : encode(fields);
+      if (members === undefined) {
         const request = requestOf(op, key, fields, options);
         return this.alone(request, new Footprint().add(key, kind), { signal });
       }
-      if (!this.#batch?.takes(key, json)) {
+      const write = { op, key, kind, members, by: (fields as Repeat).by };
+      if (!this.#batch?.takes(write)) {
         this.#batch = new Batch(this.#transport);
         this.#queue.add(this.#batch);
       }
-      return this.#batch.add({ key, kind, json, by: (fields as Repeat).by }, signal);
+      return this.#batch.add(write, signal);
     } catch (error) {
       return Promise.reject(error as Error);
     }

@@ -3,7 +3,10 @@ import { CacheService, MemoryLevel } from '#cache';
 import { ChangeFeed } from './change-feed.js';
 import { CounterQueries } from './counter-queries.js';
 
-/** Puts changed counters in memory: all that this instance wrote, and others' if they were there. */
+/** A larger commit is bulk work, whose counters would mostly evict those that are read. */
+const MAX_ADDED = 64;
+
+/** Puts changed counters in memory: those of its own small commits, and any that were there. */
 @Injectable()
 export class WriteThrough {
   constructor(feed: ChangeFeed, cache: CacheService, memory: MemoryLevel, queries: CounterQueries) {
@@ -11,8 +14,9 @@ export class WriteThrough {
       isInterested: () => memory.size > 0,
       changed({ stored }, { revision, token }, isOwn) {
         const stamp = { revision, token };
+        const adds = isOwn && stored.length <= MAX_ADDED;
         for (const counter of stored) {
-          cache[isOwn ? 'put' : 'replace'](queries.one(counter.info_key), counter, stamp);
+          cache[adds ? 'put' : 'replace'](queries.one(counter.info_key), counter, stamp);
           cache.replace(queries.one(counter.id), counter, stamp);
         }
       },
