@@ -78,6 +78,35 @@ describe('Workspace', () => {
     );
   });
 
+  it('gives an increment with times what that many increments get', () => {
+    const near = fc.constantFrom(0n, 2n ** 63n - 9n, 9n - 2n ** 63n);
+    const offsets = fc.bigInt({ min: -8n, max: 8n });
+    const some = (fields) => fc.record(fields, { requiredKeys: [] });
+    const bounds = { min: fc.bigInt({ min: -8n, max: 0n }), max: fc.bigInt({ min: 0n, max: 8n }) };
+    const property = fc.property(
+      fc.option(fc.tuple(near, offsets).map(([from, offset]) => from + offset)),
+      some({ ...bounds, history_days: fc.constant(1) }),
+      some({ ...bounds, by: offsets, create: fc.boolean(), if_num: offsets }),
+      fc.integer({ min: 1, max: 9 }),
+      (info_num, rule, fields, times) => {
+        const outcomeOf = (operations) => {
+          const table = info_num === null ? [] : [{ id: 1, name: '', info_key: 'k', info_num }];
+          const context = { now: NOW, rules: new RuleSet(1, [{ prefix: 'k', ...rule }]) };
+          const workspace = new Workspace(table, context);
+          const { items, refusals } = workspace.apply(commands.batch({ operations }));
+          const refusal = Object.values(refusals)[0]?.message;
+          const rows = workspace.rows.map(({ after, writes }) => [after, writes]);
+          return [items.findLast(Boolean), refusal, rows, workspace.history];
+        };
+        const operation = { op: 'increment', info_key: 'k', ...fields };
+        expect(outcomeOf([{ ...operation, times }])).toEqual(
+          outcomeOf(Array(times).fill(operation)),
+        );
+      },
+    );
+    fc.assert(property, { seed: 1, numRuns: 2000 });
+  });
+
   it('records changes that replay to what is left', () => {
     fc.assert(
       fc.property(tables, fc.array(anyCommand), (table, list) => {

@@ -107,19 +107,36 @@ export class Workspace {
   private batch(steps: (Step | Problem)[], author: Author): Outcome {
     const refusals: Record<number, Problem> = {};
     const items = steps.map((step, index) => {
-      let last: Counter | null = null;
-      for (let applied = 0; applied < timesOf(step); applied++) {
-        const { items, refusal } =
-          step instanceof Problem ? refused(step) : this.apply(step, author);
-        if (refusal) {
-          refusals[index] = applied > 0 ? withFacts(refusal, { applied }) : refusal;
-          break;
-        }
-        last = items[0] ?? null;
-      }
-      return last;
+      const { items, refusal } =
+        step instanceof Problem ? refused(step) : this.repeat(step, author);
+      if (refusal) refusals[index] = refusal;
+      return items[0] ?? null;
     });
     return { items, refusals };
+  }
+
+  /** Applies a step its number of times, or until it is refused. */
+  private repeat(step: Step, author: Author): Outcome {
+    let last = this.apply(step, author);
+    for (let applied = 1; applied < timesOf(step) && !last.refusal; applied++) {
+      const all = applied === 1 && this.applyAsOne(step, timesOf(step) - 1, author);
+      if (all) return all;
+      const next = this.apply(step, author);
+      last = next.refusal ? { ...last, refusal: withFacts(next.refusal, { applied }) } : next;
+    }
+    return last;
+  }
+
+  /** If their sum keeps within the bounds, so does each increment. Only a history could tell. */
+  private applyAsOne(step: Step, times: number, author: Author): Outcome | undefined {
+    if (step.op !== 'increment' || this.context.rules.for(step.target).history_days)
+      return undefined;
+    const { min, max, by } = step.input;
+    const input = { by: by * BigInt(times), min, max, create: false };
+    const outcome = this.apply({ ...step, input }, author);
+    if (outcome.refusal) return undefined;
+    (this.live.get(step.target) as Row).writes += times - 1;
+    return outcome;
   }
 
   /** Decides every step before it stores any. */
