@@ -93,8 +93,7 @@ export const areEqual = (a: Counter | null, b: Counter | null) =>
 
 const OTHER_COLUMNS = COLUMN_NAMES.filter((name) => name !== 'info_num');
 
-/** Whether all else is equal. */
-export const differByValue = (a: Counter, b: Counter) =>
+export const areEqualButForValue = (a: Counter, b: Counter) =>
   OTHER_COLUMNS.every((name) => a[name] === b[name]);
 
 /** What `if_match` compares, and the inside of a counter's ETag. */

@@ -56,6 +56,7 @@ interface Run {
 /** Writes that go as one request, under one idempotency key. */
 export class Batch implements Job {
   readonly footprint = new Footprint();
+  calls = 0;
   readonly #transport: Transport;
   readonly #until: number;
   readonly #openUntil: number;
@@ -63,7 +64,6 @@ export class Batch implements Job {
   readonly #latest = new Map<string, Run>();
   /** Aborts when no caller is left. */
   readonly #unwanted = new AbortController();
-  #calls = 0;
   #aborts = 0;
   #chars = 0;
   #isClosed = false;
@@ -77,7 +77,7 @@ export class Batch implements Job {
 
   takes(write: Write): boolean {
     const isOpen = !this.#isClosed && performance.now() < this.#openUntil;
-    if (!isOpen || this.#calls === MAX_CALLS) return false;
+    if (!isOpen || this.calls === MAX_CALLS) return false;
     if (this.#runOf(write)) return true;
     // A control character takes six in JSON.
     const chars = FRAME_CHARS + 6 * write.key.length + write.members.length;
@@ -91,7 +91,7 @@ export class Batch implements Job {
       call = { resolve, reject, isAborted: false, request: undefined, index: 0, turn: 0 };
     });
     calls.push(call);
-    this.#calls++;
+    this.calls++;
     return signal ? result.finally(onAbort(signal, () => this.#abort(call, signal))) : result;
   }
 
@@ -99,7 +99,7 @@ export class Batch implements Job {
     this.#isClosed = true;
     for (const run of this.#runs) run.calls = run.calls.filter((call) => !call.isAborted);
     const runs = this.#runs.filter(({ calls }) => calls.length > 0);
-    if (this.#calls - this.#aborts > 1 && (await this.#sendTogether(runs))) return;
+    if (this.calls - this.#aborts > 1 && (await this.#sendTogether(runs))) return;
     for (const { json, calls } of runs) {
       for (const call of calls) if (!call.isAborted) await this.#sendAlone(`${json}}`, call);
     }
@@ -128,7 +128,7 @@ export class Batch implements Job {
   #abort(call: Call, signal: AbortSignal): void {
     call.isAborted = true;
     call.reject(aborted(signal, { mayHaveApplied: !!call.request, request: sentAs(call) }));
-    if (++this.#aborts < this.#calls) return;
+    if (++this.#aborts < this.calls) return;
     this.#isClosed = true;
     this.#unwanted.abort();
   }

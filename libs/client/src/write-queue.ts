@@ -2,9 +2,14 @@ import type { Footprint } from './order.js';
 
 export interface Job {
   readonly footprint: Footprint;
+  /** How many calls it holds, if more than one. */
+  readonly calls?: number;
   /** Never rejects. */
   run(): Promise<void>;
 }
+
+/** A third of what an instance lets wait, so that one client's burst does not shut others out. */
+const MAX_CALLS_IN_FLIGHT = 16_000;
 
 interface Entry {
   job: Job;
@@ -24,6 +29,7 @@ export class WriteQueue {
   #first?: Entry;
   #last?: Entry;
   #running = 0;
+  #calls = 0;
   #isScheduled = false;
 
   constructor(limit: number) {
@@ -52,6 +58,7 @@ export class WriteQueue {
     const earlier: Footprint[] = [];
     for (let entry = this.#first; entry; entry = entry.next) {
       if (this.#running >= this.#limit || earlier.length >= 2 * this.#limit) return;
+      if (this.#calls >= MAX_CALLS_IN_FLIGHT) return;
       const { footprint } = entry.job;
       if (!entry.isRunning && !earlier.some((each) => each.conflictsWith(footprint))) {
         void this.#run(entry);
@@ -61,10 +68,13 @@ export class WriteQueue {
   }
 
   async #run(entry: Entry): Promise<void> {
+    const { calls = 1 } = entry.job;
     entry.isRunning = true;
     this.#running++;
+    this.#calls += calls;
     await entry.job.run();
     this.#running--;
+    this.#calls -= calls;
     this.#remove(entry);
     if (this.#first) this.#schedule();
   }

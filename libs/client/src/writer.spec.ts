@@ -107,6 +107,14 @@ it('keeps batches within both limits, and the requests in flight within theirs',
   expect((await Promise.all(calls)).map(({ name }) => Number(name))).toEqual([...calls.keys()]);
 });
 
+it('keeps a burst on one key from filling the queue of the service', async () => {
+  const { counters, open, drain } = gated();
+  for (let n = 0; n < 64_000; n++) void counters.increment('a', { by: 0 }).catch(() => undefined);
+  await nextTurn();
+  expect(open).toHaveLength(8);
+  expect(await drain()).toHaveLength(32);
+});
+
 it('sends equal increments as one operation, whose callers can each resend theirs', async () => {
   const { counters, open } = gated();
   const stop = new AbortController();

@@ -75,7 +75,7 @@ export function countUnsent(response: ServerResponse): void {
 /** The same for an answer that was written straight to the socket. */
 export function countUnsentOn(socket: Socket): void {
   const bytes = socket.writableLength;
-  if (bytes === 0) return;
+  if (bytes === 0 || !socket.writable) return;
   backlog.add(socket, bytes);
   socket.write('', () => backlog.add(socket, -bytes));
 }

@@ -154,12 +154,18 @@ describe('with a write under way', () => {
   });
 });
 
-it('closes a connection that idles after a direct answer', async () => {
-  Object.assign(server, { keepAliveTimeout: 300, keepAliveTimeoutBuffer: 0 });
-  const { ask, ended } = await open();
-  await ask(get('/x'));
-  await ended;
-  expect(direct).toEqual(['/x']);
+it('leaves a connection its timer for idling', async () => {
+  const accepted = once(server, 'connection');
+  await (await open()).ask(get('/x'));
+  expect([direct, (await accepted)[0].timeout]).toEqual([['/x'], 73_000]);
+});
+
+it("answers a write that outlasts a host's short timer", async () => {
+  Object.assign(server, { keepAliveTimeout: 200, keepAliveTimeoutBuffer: 0 });
+  const asked = (await open()).ask(post('/held', '1'));
+  await sleep(400);
+  held[0]();
+  expect(await asked).toContain('/held1');
 });
 
 it.each([

@@ -44,22 +44,28 @@ class DirectExchange extends Exchange {
 
   /** Leaves the connection as Node thinks it is: the answer is written, or has a response. */
   finish(): void {
-    const { req, state } = this;
+    if (this.state === 'open') this.giveToNode();
+    else if (this.state === 'answered') this.write();
+  }
+
+  private giveToNode(): void {
     this.state = 'over';
-    if (state === 'open') {
-      handedOver.add(req);
-      this.handOver(req);
-      this.response = responseOn(req.socket);
-    } else if (state === 'answered' && req.socket.writable) {
-      req.socket.write(this.text);
-      countUnsentOn(req.socket);
-      this.text = '';
-    }
+    handedOver.add(this.req);
+    this.handOver(this.req);
+    this.response = responseOn(this.req.socket);
+  }
+
+  private write(): void {
+    const { socket } = this.req;
+    if (socket.writable) socket.write(this.text);
+    countUnsentOn(socket);
+    [this.state, this.text] = ['over', ''];
   }
 
   protected deliver(answer: Answer): void {
     // Node's response would tell the client that a closing server ends the connection.
-    if (!this.server.listening || Buffer.isBuffer(answer.body)) this.finish();
+    const needsResponse = !this.server.listening || Buffer.isBuffer(answer.body);
+    if (needsResponse && this.state === 'open') this.giveToNode();
     if (this.response) {
       this.deliverThrough(this.response, answer);
       return;
@@ -78,9 +84,12 @@ const isWatched = (server: Server) =>
   hasSubscribers('http.server.request.start') ||
   Boolean(server.maxRequestsPerSocket);
 
-/** Node sets the timeout once it has answered all on a connection, and then closes it when idle. */
+/** Longer than any answer takes, since Node's timer for an idle connection runs on meanwhile. */
+const LEAST_TIMEOUT_MS = 15_000;
+
+/** Node sets the timeout once it has answered all on a connection. */
 const isIdle = (socket: Socket) =>
-  Boolean(socket.timeout) && !responseOn(socket) && socket.writableLength === 0;
+  (socket.timeout ?? 0) >= LEAST_TIMEOUT_MS && !responseOn(socket) && socket.writableLength === 0;
 
 const needsNode = ({ httpVersion, headers }: IncomingMessage) =>
   httpVersion !== '1.1' || headers.host === undefined || headers.expect !== undefined;

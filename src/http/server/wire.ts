@@ -1,12 +1,19 @@
 import { STATUS_CODES, validateHeaderValue } from 'node:http';
 import type { Answer } from './send.js';
 
-let clock = { second: 0, text: '' };
+let last = { second: 0, keepAliveMs: 0, text: '' };
 
-function date(): string {
+/** The headers that Node would add, and the end of the head. */
+function endOfHead(keepAliveMs: number): string {
   const second = Math.floor(Date.now() / 1000);
-  if (second !== clock.second) clock = { second, text: new Date(second * 1000).toUTCString() };
-  return clock.text;
+  if (second !== last.second || keepAliveMs !== last.keepAliveMs) {
+    const connection = keepAliveMs
+      ? ['Connection: keep-alive', `Keep-Alive: timeout=${Math.floor(keepAliveMs / 1000)}`]
+      : ['Connection: close'];
+    const lines = [`Date: ${new Date(second * 1000).toUTCString()}`, ...connection, '', ''];
+    last = { second, keepAliveMs, text: lines.join('\r\n') };
+  }
+  return last.text;
 }
 
 /** An answer as HTTP/1.1. The connection stays open for `keepAliveMs`, or else ends with it. */
@@ -20,8 +27,5 @@ export function textOf({ status, headers, body = '' }: Answer, keepAliveMs = 0):
   if (headers['content-length'] === undefined && status !== 204 && status !== 304) {
     head += `content-length: ${Buffer.byteLength(body)}\r\n`;
   }
-  const connection = keepAliveMs
-    ? `keep-alive\r\nKeep-Alive: timeout=${Math.floor(keepAliveMs / 1000)}`
-    : 'close';
-  return `${head}Date: ${date()}\r\nConnection: ${connection}\r\n\r\n${body.toString()}`;
+  return head + endOfHead(keepAliveMs) + body.toString();
 }

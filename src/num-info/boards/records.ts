@@ -60,11 +60,19 @@ export class Records {
 
   /** Their ids are read first and together, so that the cache misses overlap. */
   getAll(slots: number[]): Counter[] {
-    const ids = slots.map((slot) => this.view(slot).getFloat64(offsetOf(slot) + ID));
-    return slots.map((slot, index) => this.get(slot, ids[index]));
+    const ids = slots.map((slot) => this.idOf(slot));
+    return slots.map((slot, index) => this.unpack(slot, ids[index] as number));
   }
 
-  get(slot: number, id = this.view(slot).getFloat64(offsetOf(slot) + ID)): Counter {
+  get(slot: number): Counter {
+    return this.unpack(slot, this.idOf(slot));
+  }
+
+  private idOf(slot: number): number {
+    return this.view(slot).getFloat64(offsetOf(slot) + ID);
+  }
+
+  private unpack(slot: number, id: number): Counter {
     const [view, text, at] = [this.view(slot), this.text(slot), offsetOf(slot)];
     const keyEnd = at + TEXT + view.getUint16(at + KEY_BYTES);
     const nameEnd = keyEnd + view.getUint16(at + NAME_BYTES);

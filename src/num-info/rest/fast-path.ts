@@ -29,7 +29,8 @@ const INCREMENT = new RegExp(`^${BASE_PATH}/key/([^/?#]+)/increment(?:\\?int64=s
 const KEYED_READ = new RegExp(`^${BASE_PATH}/key/([^/?#]+)([^#]*)$`);
 const INCREMENTS = routeStats('POST', `${BASE_PATH}/key/:key/increment`);
 const MAX_INCREMENT_BYTES = 1024;
-const URL_OVERHEAD_BYTES = 300;
+/** What the query of one counter takes, and that of the largest other kind, a series. */
+const QUERY_BYTES = { counter: 300, other: 2000 };
 const MEMORY_SHARE = 1 / 2;
 
 type KnownRead = ReadRequest & { route: RouteStats; isPublic: boolean };
@@ -65,7 +66,8 @@ export class FastPath {
       if (!usesFastPath) return;
       this.reads = new LRUCache({
         maxSize: Math.floor(settings.cacheMemoryBytes * MEMORY_SHARE),
-        sizeCalculation: (_, url) => URL_OVERHEAD_BYTES + 4 * url.length,
+        sizeCalculation: ({ query }, url) =>
+          QUERY_BYTES[query.forKey ? 'counter' : 'other'] + 4 * url.length,
       });
       stages.fastPath = (exchange) => {
         const { method } = exchange.req;

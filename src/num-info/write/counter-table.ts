@@ -14,7 +14,7 @@ import { hasPrefix, type Target } from '../keys.js';
 import {
   COLUMN_NAMES,
   COLUMNS,
-  differByValue,
+  areEqualButForValue,
   valuesOf,
   type Counter,
 } from '../num-info.entity.js';
@@ -115,7 +115,7 @@ export class CounterTable {
 /** By how much a counter has changed, if that is all, and SQL can add it. */
 function amountAdded(before: Counter, after: Counter): bigint | undefined {
   const amount = after.info_num - before.info_num;
-  return differByValue(before, after) && fitsInt64(amount) ? amount : undefined;
+  return areEqualButForValue(before, after) && fitsInt64(amount) ? amount : undefined;
 }
 
 type Insert = Extract<Move, { kind: 'insert' }>;

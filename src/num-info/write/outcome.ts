@@ -1,7 +1,7 @@
 import { Problem, type ProblemCode } from '#cache';
 import { toQuotedJson } from '../../common/index.js';
 import type { Codec } from '../../idempotency/index.js';
-import { differByValue, type Counter } from '../num-info.entity.js';
+import { areEqualButForValue, type Counter } from '../num-info.entity.js';
 import type { BatchResults } from '../read/read.dto.js';
 
 /** What a command did. A refusal is an outcome too: it is recorded and replayed like any other. */
@@ -38,6 +38,7 @@ export const resultsOf = ({ items, refusals = {} }: Outcome): BatchResults['resu
     const refusal = refusals[index];
     if (!refusal) return item;
     const { status, code, message } = refusal;
+    // It is stored among the facts, but is not one that the step would get alone.
     const { applied, ...facts } = refusal.facts;
     const error = { status, code, detail: message, ...facts };
     return item ? { error, applied: applied as number, counter: item } : { error };
@@ -58,7 +59,7 @@ function shortened(items: Outcome['items']): StoredItem[] {
   return items.map((item, index) => {
     if (!item) return item;
     const like = lastWhole.get(item.id);
-    if (like !== undefined && differByValue(items[like] as Counter, item))
+    if (like !== undefined && areEqualButForValue(items[like] as Counter, item))
       return [like, String(item.info_num)];
     lastWhole.set(item.id, index);
     return item;
