@@ -1,6 +1,7 @@
 import { benchmark } from '../machine.js';
 import { choose } from '../options.js';
 import { cli, transfer } from './cli.js';
+import { client } from './client.js';
 import { grpc } from './grpc.js';
 import { moduleApi } from './module.js';
 import { routes } from './routes.js';
@@ -12,6 +13,7 @@ const sections = choose('sections', {
   routes,
   grpc,
   module: moduleApi,
+  client,
   setups,
   scale,
   cli,
