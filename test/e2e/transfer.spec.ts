@@ -1,5 +1,5 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import {
   concurrently,
@@ -13,6 +13,7 @@ import {
   readCounter,
   runCli,
   scratchDirectory,
+  sql,
   sqliteStack,
   stacks,
   startInstance,
@@ -97,6 +98,19 @@ describe.each(stacks)('moving data on $name', (stack) => {
       { op: 'import', info_key: 'q:b', by: 1 },
       { op: 'increment' },
     ]);
+  });
+
+  it('leaves nothing behind after a dry run where there is no schema yet', async () => {
+    const { DATABASE_URL } = await stack.create();
+    const TMPDIR = scratchDirectory();
+    const tried = await runCli(['import', csvOf(['a,1']), '--dry-run'], { DATABASE_URL, TMPDIR });
+    expect(tried).toEqual({ code: 0, output: expect.stringContaining('New counters: 1.') });
+    expect(readdirSync(TMPDIR)).toEqual([]);
+    if (stack === sqliteStack) {
+      expect(readdirSync(dirname(DATABASE_URL.replace('sqlite:', '')))).toEqual([]);
+    } else {
+      expect(await sql(DATABASE_URL, 'SHOW TABLES')).toEqual([]);
+    }
   });
 
   const ROWS = 20_000;

@@ -49,7 +49,7 @@ export async function importCommand(options: ImportOptions): Promise<void> {
   // Redis may have changed since a run that broke off, so its import goes by where it is.
   const id = digest(redis ? origin : onConflict + spool.digest());
   const fresh = { id, source: digest(origin), last_key: '', is_done: 0 };
-  await withImporter(settings, !dryRun, (importer) => run(importer, spool, fresh, options)).catch(
+  await withImporter(settings, dryRun, (importer) => run(importer, spool, fresh, options)).catch(
     failure('import'),
   );
 }
