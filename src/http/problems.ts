@@ -2,11 +2,12 @@ import { maxHeaderSize, STATUS_CODES, type IncomingMessage, type ServerResponse 
 import type { Socket } from 'node:net';
 import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { invalid } from '#cache';
+import { invalid, isDatabaseDown, Problem, unavailable } from '#cache';
 import { toJson, toQuotedJson } from '../common/index.js';
 import { paced, reportProblem, requestIdOf } from '../telemetry/index.js';
 import { isWatch, retryLater } from './event-stream.js';
 import { int64FormatOf } from './json.js';
+import { isRead } from './server/connection.js';
 import { responseOn } from './server/node-internals.js';
 import { send, type Answer } from './server/send.js';
 import { textOf } from './server/wire.js';
@@ -89,13 +90,25 @@ function refuseInTurn(error: Error & { code: string }, socket: Socket): void {
   socket.destroy();
 }
 
+/**
+ * For what TypeORM throws in a module's route. It is never `not_applied`: even if this statement
+ * was not sent, the handler may have committed others.
+ */
+function explainOutage(cause: unknown, request: IncomingMessage): unknown {
+  if (!isDatabaseDown(cause)) return cause;
+  const reason = 'The database is unavailable';
+  if (isRead(request)) return unavailable(reason, cause);
+  const detail = `${reason}; the request may have been applied, in whole or in part.`;
+  return new Problem('outcome_unknown', detail, {}, { cause });
+}
+
 @Catch()
 export class ProblemFilter implements ExceptionFilter {
   catch(error: unknown, host: ArgumentsHost): void {
     if (host.getType() !== 'http') throw error;
     const [request, reply] = host.getArgs<[FastifyRequest, FastifyReply | ServerResponse]>();
     // Middleware fails with Node's own request and response.
-    if ('raw' in reply) replyWithProblem(error, request, reply);
-    else sendProblem(reply.req, reply, error);
+    if ('raw' in reply) replyWithProblem(explainOutage(error, request.raw), request, reply);
+    else sendProblem(reply.req, reply, explainOutage(error, reply.req));
   }
 }

@@ -1,3 +1,5 @@
+import { Controller, Get, Post } from '@nestjs/common';
+import { DataSource } from 'typeorm';
 import { Acknowledgements } from '#cache';
 import { NumInfo } from '../../../src/index.js';
 import { eventually, stacks, startProxy, type TcpProxy } from '../../support/index.js';
@@ -5,6 +7,39 @@ import { host, latch, type Host } from './host.js';
 import { Book, library, restock } from './library.js';
 
 const servers = stacks.filter(({ engine }) => engine !== 'sqlite');
+
+@Controller('books')
+class Books {
+  constructor(private readonly source: DataSource) {}
+
+  @Get()
+  list() {
+    return this.source.manager.find(Book);
+  }
+
+  @Post('lend')
+  async lend() {
+    await this.source.manager.decrement(Book, { id: 1 }, 'copies', 1);
+  }
+
+  @Post('note')
+  async note() {
+    await this.source.query('INSERT INTO note VALUES (1)');
+  }
+
+  @Post('twin')
+  async twin() {
+    await this.source.manager.insert(Book, { id: 1 });
+  }
+}
+
+describe.each(stacks)("a module's own mistake on $name", (stack) => {
+  it('is not taken for an outage', async () => {
+    const a = await host(await stack.create(), { imports: library, controllers: [Books] });
+    await restock(a);
+    expect((await a.http.post('/books/twin')).body.code).toBe('internal');
+  });
+});
 
 describe.each(stacks)('a write that changes nothing, on $name', (stack) => {
   it('still waits for a sync and for the lease holders, since it vouches for the row', async () => {
@@ -85,6 +120,36 @@ for (const stack of servers) {
       const [{ idle }] = await runner.query('SELECT @@wait_timeout AS idle');
       await runner.release();
       expect(Number(idle)).toBeGreaterThan(60);
+    });
+  });
+}
+
+for (const stack of servers) {
+  describe(`a module's route in an outage of ${stack.name}`, () => {
+    let a: Host, proxy: TcpProxy;
+    const UNKNOWN = { status: 503, code: 'outcome_unknown' };
+
+    beforeAll(async () => {
+      const env = await stack.create();
+      proxy = await startProxy(env.DATABASE_URL);
+      a = await host(
+        { ...env, DATABASE_URL: proxy.url },
+        { imports: library, controllers: [Books] },
+      );
+      await restock(a);
+    });
+    afterEach(() => proxy.restore());
+
+    it('does not deny a write whose answer was lost', async () => {
+      void proxy.dropReply(/INSERT INTO note/);
+      expect((await a.http.post('/books/note')).body).toMatchObject(UNKNOWN);
+      expect(await a.source.query('SELECT id FROM note')).toHaveLength(1);
+    });
+
+    it('answers 503 while there is no connection', async () => {
+      proxy.cut();
+      expect((await a.http.get('/books')).body).toMatchObject({ status: 503, code: 'unavailable' });
+      expect((await a.http.post('/books/lend')).body).toMatchObject(UNKNOWN);
     });
   });
 }

@@ -1,4 +1,5 @@
 import type { QueryError } from 'mysql2';
+import { QueryFailedError } from 'typeorm';
 import type { OwnedTransaction, Results } from './connections.js';
 import { DatabaseFault, type FaultKind } from './faults.js';
 import { sql, type Sql } from './sql.js';
@@ -76,4 +77,21 @@ function refusalOf({ errno = 0, sqlState = '' }: QueryError): FaultKind | undefi
   if (CONFLICTS.includes(errno)) return 'conflict';
   if (UNWRITABLE.includes(errno)) return 'unreachable';
   return /^(2[123]|4[25])/.test(sqlState) ? 'rejected' : undefined;
+}
+
+/** Too many connections, in all or of this user; a shutdown; a killed connection. */
+const TURNED_AWAY = [1040, 1203, 1053, 1927];
+
+/**
+ * Whether an application's statement failed for want of a working database. `isOutage` suits only
+ * reads, since it counts much that a write can bring on itself, such as a broken constraint.
+ */
+export function isDatabaseDown(error: unknown): boolean {
+  if (error instanceof DatabaseFault) return ['unreachable', 'unknown'].includes(error.kind);
+  const cause = Object(error instanceof QueryFailedError ? error.driverError : error) as QueryError;
+  if (cause.fatal || cause.message === 'Queue limit reached.') return true;
+  if (/^SQLITE_(FULL|IOERR)/.test(cause.code)) return true;
+  // Other libraries number their errors too.
+  if (cause.sqlState === undefined) return false;
+  return TURNED_AWAY.includes(cause.errno ?? 0) || refusalOf(cause) === 'unreachable';
 }
