@@ -122,8 +122,10 @@ describeWith(
 
   it('answers HEAD and conditional reads as the service does, warm and cold', async () => {
     const etag = String((await warmed('valid')).headers.etag);
+    const bare = etag.slice(1, -1);
+    const suffixed = [`"${bare}-gzip"`, `"x", W/"${bare};br"`, `"${bare}"-gzip`, `"${bare}gzip"`];
     const conditions = [
-      ...[etag, `W/${etag}`, `"x", ${etag}`, etag.slice(1, -1), '*', '"x"'].map((tags) => ({
+      ...[etag, `W/${etag}`, `"x", ${etag}`, bare, '*', '"x"', ...suffixed].map((tags) => ({
         'if-none-match': tags,
       })),
       { 'if-match': etag },

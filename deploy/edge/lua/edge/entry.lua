@@ -67,12 +67,16 @@ local function unpack_headers(text)
   return list
 end
 
+-- Our digest, and what a proxy that compresses has put after it, such as Apache's `-gzip`.
+local SUFFIXED = '^(' .. ('[%w_-]'):rep(20) .. ')[-+;:].'
+
 -- As src/http/etags.ts does it.
 local function matches(header, etag)
   if header == etag then return true end
   for tag in header:gmatch('[^,]+') do
     tag = tag:match('^%s*(.*%S)') or ''
-    tag = tag:match('^W/"(.*)"$') or tag:match('^"(.*)"$') or tag
+    tag = tag:gsub('^W/', ''):gsub('"', '')
+    tag = tag:match(SUFFIXED) or tag
     if tag == '*' or '"' .. tag .. '"' == etag then return true end
   end
   return false
