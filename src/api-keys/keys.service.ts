@@ -1,15 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import {
-  Committer,
-  Database,
-  invalid,
-  Problem,
-  sql,
-  writeFailure,
-  type Plan,
-  type Transaction,
-} from '#cache';
+import { Committer, Database, invalid, Problem, sql } from '#cache';
 import {
   hashOf,
   KeyRing,
@@ -45,7 +36,7 @@ export class KeysService {
     const [id, secret] = [randomUUID(), newSecret()];
     const list = prefixes ? JSON.stringify([...new Set(prefixes)]) : null;
     const { forUpdate, nowMs } = this.database.dialect;
-    const row = await this.commit(async (transaction) => {
+    const row = await this.committer.write(async (transaction) => {
       // The clock's lock keeps others from adding a key between the count and the commit.
       const [, [{ count, now }]] = (await transaction.run([
         sql`SELECT id FROM change_clock WHERE id = 1 ${forUpdate}`,
@@ -70,7 +61,7 @@ export class KeysService {
   async revoke(id: string): Promise<void> {
     this.requireKeys();
     // A 404 commits too, so that it also waits for a revocation that is still on its way.
-    const wasThere = await this.commit(async (transaction) => {
+    const wasThere = await this.committer.write(async (transaction) => {
       const [rows = []] = await transaction.run([sql`SELECT id FROM api_key WHERE id = ${id}`]);
       const statements = [sql`DELETE FROM api_key WHERE id = ${id}`];
       return { result: rows.length > 0, statements, tags: new Set([KEYS_TAG, keyTag(id)]) };
@@ -81,14 +72,6 @@ export class KeysService {
   private requireKeys(): void {
     if (this.settings.apiKeys.length > 0) return;
     throw new Problem('forbidden', 'Keys are not in use. Set API_KEYS, with an admin key, first.');
-  }
-
-  private async commit<Result>(work: (transaction: Transaction) => Promise<Plan<Result>>) {
-    const { result, acknowledged } = await this.committer.commit(work).catch((error: unknown) => {
-      throw writeFailure(error);
-    });
-    await acknowledged;
-    return result;
   }
 }
 

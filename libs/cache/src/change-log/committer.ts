@@ -75,15 +75,19 @@ export class Committer {
     return { result, acknowledged };
   }
 
-  /** Makes every level on every instance forget what depends on these tags. */
-  async invalidate(tags: Tag[]): Promise<void> {
-    const plan = { result: undefined, statements: [], tags: new Set(tags) };
-    const { acknowledged } = await this.commit(() => Promise.resolve(plan)).catch(
-      (error: unknown) => {
-        throw writeFailure(error);
-      },
-    );
+  /** A commit by itself, for a caller: it returns once acknowledged, or throws what they are told. */
+  async write<Result>(work: (transaction: Transaction) => Promise<Plan<Result>>): Promise<Result> {
+    const { result, acknowledged } = await this.commit(work).catch((error: unknown) => {
+      throw writeFailure(error);
+    });
     await acknowledged;
+    return result;
+  }
+
+  /** Makes every level on every instance forget what depends on these tags. */
+  invalidate(tags: Tag[]): Promise<void> {
+    const plan = { result: undefined, statements: [], tags: new Set(tags) };
+    return this.write(() => Promise.resolve(plan));
   }
 
   /** What it returns applies the poll that went with the commit, and gives its revision if it can. */
