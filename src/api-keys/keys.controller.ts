@@ -4,13 +4,12 @@ import { isUUID } from 'class-validator';
 import type { FastifyRequest } from 'fastify';
 import { invalid } from '#cache';
 import { Confining, type Caller } from '../access/index.js';
-import { callerOf, Operation, refuseBody } from '../http/index.js';
+import { callerOf, Operation, refuseBody, WRITE_FAILURES } from '../http/index.js';
 import { CreatedKey, CreateKeyDto, CurrentKey, KeyList } from './key.dto.js';
 import { KeysService, MAX_KEYS } from './keys.service.js';
 
 const NO_STORE = Header('cache-control', 'no-store');
 const NO_KEYS = { forbidden: 'the key is not `admin`, or the service has no `API_KEYS`' };
-const NOT_APPLIED = { not_applied: 'nothing was changed; retry' };
 
 @ApiTags('Keys')
 @Controller('v1/keys')
@@ -32,7 +31,7 @@ export class KeysController {
     returns: CreatedKey,
     errors: {
       ...NO_KEYS,
-      ...NOT_APPLIED,
+      ...WRITE_FAILURES,
       too_many_keys: `there are ${MAX_KEYS.toLocaleString('en')} keys already`,
       outcome_unknown: 'the key may exist, with a secret that nobody knows; make another',
     },
@@ -72,9 +71,8 @@ export class KeysController {
     status: 204,
     errors: {
       ...NO_KEYS,
-      ...NOT_APPLIED,
+      ...WRITE_FAILURES,
       not_found: 'no key has this id',
-      outcome_unknown: 'the database did not confirm the change; retry',
     },
   })
   revoke(@Param('id') id: string, @Body() body: unknown): Promise<void> {

@@ -47,6 +47,12 @@ class ProblemDetails {
 
 type Meanings = Partial<Record<ProblemCode, string>>;
 
+/** For the `errors` of a write that is safe to repeat. */
+export const WRITE_FAILURES = {
+  not_applied: 'nothing was changed; retry',
+  outcome_unknown: 'the database did not confirm the change; retry',
+} satisfies Meanings;
+
 export interface OperationOptions {
   summary: string;
   description?: string;

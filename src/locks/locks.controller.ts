@@ -3,7 +3,7 @@ import { ApiParam, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Problem } from '#cache';
 import { ConfinedBy, revoked } from '../access/index.js';
-import { callerOf, idempotencyKeyOf, Operation } from '../http/index.js';
+import { callerOf, idempotencyKeyOf, Operation, WRITE_FAILURES } from '../http/index.js';
 import { AcquireDto, ExtendDto, Grant, ReleaseDto } from './lock.dto.js';
 import { LocksService, type LockOptions } from './locks.service.js';
 
@@ -12,11 +12,10 @@ type Request = FastifyRequest & { params: { name: string }; body: object };
 const NAME_PARAM = ApiParam({ name: 'name', type: String, example: 'nightly-report' });
 /** Swagger UI puts the real one in its place: see `requestInterceptor`. */
 const TOKEN = 'the token from acquiring';
-const FAILURES = {
-  not_applied: 'nothing was changed; retry',
-  outcome_unknown: 'the database did not confirm the change; retry',
+const HOLDER_ERRORS = {
+  lock_not_held: 'the token is wrong, or the lock has expired',
+  ...WRITE_FAILURES,
 };
-const HOLDER_ERRORS = { lock_not_held: 'the token is wrong, or the lock has expired', ...FAILURES };
 
 const Retries = createParamDecorator((_: unknown, context): LockOptions => {
   const [request, reply] = context.getArgs<[FastifyRequest, FastifyReply]>();
@@ -48,7 +47,7 @@ export class LocksController {
       'Wait up to five seconds': { ttl_ms: 60_000, wait_ms: 5000 },
     },
     returns: Grant,
-    errors: { lock_held: 'someone holds the lock', ...FAILURES },
+    errors: { lock_held: 'someone holds the lock', ...WRITE_FAILURES },
   })
   acquire(@Req() request: Request, @Retries() retries: LockOptions) {
     const { params, body, socket } = request;

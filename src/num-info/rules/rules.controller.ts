@@ -1,17 +1,13 @@
 import { Controller, Delete, Get, Param, Put, Res } from '@nestjs/common';
 import { ApiParam, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
-import { Filters, jsonViewOf, Operation, refuseBody } from '../../http/index.js';
+import { Filters, jsonViewOf, Operation, refuseBody, WRITE_FAILURES } from '../../http/index.js';
 import { PrivateReadRoute } from '../rest/route-decorators.js';
 import { PrefixRule, RuleDto, RuleListDto, RulePage } from './rule.dto.js';
 import { Rules } from './rules.js';
 
 const PREFIX_PARAM = ApiParam({ name: 'prefix', type: String, example: 'post:' });
 const NOT_FOUND = { not_found: 'no rule has this very prefix' };
-const FAILURES = {
-  not_applied: 'nothing was changed; retry',
-  outcome_unknown: 'the database did not confirm the change; retry',
-};
 
 @ApiTags('Rules')
 @Controller('v1/prefixes')
@@ -33,7 +29,7 @@ export class RulesController {
       'Expire after five weeks': { ttl_ms: 35 * 86_400_000 },
     },
     returns: PrefixRule,
-    errors: { too_many_rules: 'there are 50,000 rules already', ...FAILURES },
+    errors: { too_many_rules: 'there are 50,000 rules already', ...WRITE_FAILURES },
   })
   async setRule(@Param('prefix') prefix: string, @Res() reply: FastifyReply) {
     const view = jsonViewOf(reply.request);
@@ -61,7 +57,7 @@ export class RulesController {
     description: 'Counters keep their expiry, and recorded changes stay for their time.',
     scope: 'admin',
     status: 204,
-    errors: { ...NOT_FOUND, ...FAILURES },
+    errors: { ...NOT_FOUND, ...WRITE_FAILURES },
   })
   async deleteRule(@Param('prefix') prefix: string, @Res() reply: FastifyReply) {
     refuseBody(reply.request.body);
