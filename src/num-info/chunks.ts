@@ -1,7 +1,7 @@
 /** SQLite binds 32,766 values in a statement, and no row here has more than eight. */
 const ROWS_PER_STATEMENT = 4000;
 
-export const chunksOf = <Item>(items: readonly Item[], size = ROWS_PER_STATEMENT) =>
-  Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
+export const chunksOf = <Item>(items: readonly Item[]) =>
+  Array.from({ length: Math.ceil(items.length / ROWS_PER_STATEMENT) }, (_, index) =>
+    items.slice(index * ROWS_PER_STATEMENT, (index + 1) * ROWS_PER_STATEMENT),
   );

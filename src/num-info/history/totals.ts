@@ -19,7 +19,6 @@ const EVERY_MS = 5000;
 const CHANGES_PER_READ = 10_000;
 /** A step reads on until it has this many minutes of scopes, or this many changes. */
 const STEP = { cells: 15_000, changes: 500_000 };
-const ROWS_PER_STATEMENT = 1000;
 
 /** What one scope changed by in one minute, and the position at which that began. */
 type Cell = Sums & { position: number };
@@ -91,7 +90,7 @@ export class Totals {
     return writes.transaction(async (transaction) => {
       const [[held] = []] = await transaction.run([sql`${SUMMED} ${dialect.skipLocked}`]);
       if ((held as { position: number } | undefined)?.position !== summed) return false;
-      for (const scopes of chunksOf([...cells.keys()], ROWS_PER_STATEMENT)) {
+      for (const scopes of chunksOf([...cells.keys()])) {
         const [rows = []] = await transaction.run([
           sql`SELECT scope, minute, added, removed FROM history_total WHERE scope IN (${scopes})`,
         ]);
@@ -119,9 +118,7 @@ export class Totals {
     }
     const overwrite = this.database.dialect.orUpdate('minute', 'added', 'removed');
     return [
-      ...chunksOf(marks, ROWS_PER_STATEMENT).map(
-        (rows) => sql`REPLACE INTO history_mark VALUES ${rows}`,
-      ),
+      ...chunksOf(marks).map((rows) => sql`REPLACE INTO history_mark VALUES ${rows}`),
       sql`INSERT INTO history_total VALUES ${totals} ${overwrite}`,
     ];
   }
