@@ -25,7 +25,7 @@ export class Target {
     ) {
       throw new StartError('--from and --to are the same database, or clones of one.');
     }
-    await this.refuseCounters();
+    await this.refuseUnmergeable();
     await schema.markUnfinishedCopy(runner);
     await new MigrationExecutor(runner.dataSource, runner).executePendingMigrations();
   }
@@ -39,7 +39,7 @@ export class Target {
     if (!runner.isTransactionActive) await runner.startTransaction();
     // Every write ends by taking this row, so an instance that runs here can now commit none.
     await runner.query('UPDATE change_clock SET revision = revision');
-    await this.refuseCounters();
+    await this.refuseUnmergeable();
   }
 
   /** Records and locks that the target already has stay, unless the source has them too. */
@@ -75,8 +75,8 @@ export class Target {
     return revision;
   }
 
-  /** Two sets of rules, or two histories, cannot be merged either. */
-  private async refuseCounters(): Promise<void> {
+  /** Counters, rules, history and API keys cannot be merged with the source's. */
+  private async refuseUnmergeable(): Promise<void> {
     const { runner } = this;
     for (const { name, noun } of COPIED.filter(({ mustBeEmpty }) => mustBeEmpty)) {
       if (!(await runner.hasTable(name))) continue;
