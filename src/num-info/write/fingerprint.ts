@@ -64,9 +64,8 @@ function ordered(value: object, listed: string[]): object {
   const fields = value as Record<string, unknown>;
   const form: Record<string, unknown> = {};
   for (const name of listed) form[name] = fields[name];
-  for (const name of Object.keys(fields)
-    .filter((name) => !(name in form))
-    .sort()) {
+  const later = Object.keys(fields).filter((name) => fields[name] !== undefined && !(name in form));
+  for (const name of later.sort()) {
     const defaults = new (value.constructor as new () => Record<string, unknown>)();
     if (!isDeepStrictEqual(fields[name], defaults[name])) form[name] = fields[name];
   }

@@ -5,7 +5,7 @@ import { Keyv } from 'keyv';
 import type { Tag } from '../change-log/index.js';
 import { CoreOptions, digest, TurnBatcher } from '../common/index.js';
 import { Database } from '../database/index.js';
-import { RedisService } from '../redis/index.js';
+import { RedisService, Script } from '../redis/index.js';
 import type { Entry, Query } from './query.js';
 
 /** Raise it when `Stored` changes shape. */
@@ -27,6 +27,11 @@ type Item = { key: string; value: string; ttl: number };
 /** More would make one slow reply of many small ones. */
 const KEYS_PER_CALL = 100;
 
+/** MSET takes no expiry, and a command for each key would cost a sixth of a cold read. */
+const SET_MANY = new Script(
+  `for i, key in ipairs(KEYS) do redis.call('SET', key, ARGV[2 * i - 1], 'PX', ARGV[2 * i]) end`,
+);
+
 /** The token of the cache-manager instance, whose store is `redisStore`. */
 export const SHARED_CACHE = Symbol('shared cache');
 
@@ -43,7 +48,17 @@ export function redisStore(redis: RedisService): Keyv[] | undefined {
       ),
   };
   const setMany = (items: Item[]) =>
-    redis.run(() => Promise.all(items.map(({ key, value, ttl }) => store.set(key, value, ttl))));
+    redis.run<unknown>((client) => {
+      if (client.isCluster)
+        return Promise.all(items.map(({ key, value, ttl }) => store.set(key, value, ttl)));
+      // The store reads a value as JSON.
+      const args = items.flatMap(({ value, ttl }) => [JSON.stringify(value), ttl]);
+      return SET_MANY.run(
+        client,
+        items.map(({ key }) => key),
+        args,
+      );
+    });
   const keyv = new Keyv({
     store: Object.assign(new KeyvAdapter(guarded), { setMany }),
     useKeyPrefix: false,
