@@ -28,10 +28,11 @@ const common = {
 // `npm test` stays under ten minutes by leaving these to `test:mysql` and `test:packages`.
 const isOfGroups = (file) => /\/(clusters|group)\.spec/.test(file);
 const isOfPackages = (file) => file.endsWith('/package.spec.ts');
+const dependsOnEngine = (file) =>
+  !/\/(package|confinement)\.spec/.test(file) && /\bstacks\b/.test(readFileSync(file, 'utf8'));
 const SUITES = {
   usual: (file) => !isOfGroups(file) && !isOfPackages(file),
-  mysql: (file) =>
-    isOfGroups(file) || (!isOfPackages(file) && /\bstacks\b/.test(readFileSync(file, 'utf8'))),
+  mysql: (file) => isOfGroups(file) || dependsOnEngine(file),
   packages: isOfPackages,
 };
 const suite = env.TEST_SUITE ?? 'usual';

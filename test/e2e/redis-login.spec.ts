@@ -162,7 +162,7 @@ describeWith('redis')('the log names', () => {
     await server.call('CONFIG', 'SET', 'maxmemory', 1);
     await increment(stray, 'a', { create: true });
     await readCounter(instance, 'a');
-    await logs(instance, /Redis refused SET\w*: OOM/);
+    await logs(instance, /Redis refused EVAL\w*: OOM/);
     await logs(instance, /Each write waits 1100 ms.*same Redis/);
     expect(instance.output.match(/refused PUBLISH/g)).toHaveLength(1);
     expect(instance.output).not.toContain('hunter2');

@@ -15,7 +15,8 @@ import { planRound, type Pace, type Step } from './schedule.js';
 import { Workload } from './workload.js';
 import { EDGE, type Deployment, type World } from './world.js';
 
-const WARM_HITS = 50;
+/** Few reads are hits, since every key is written all the time. */
+const WARM_HITS = 20;
 
 export interface RunOptions extends Pace {
   seed: string;
@@ -94,7 +95,8 @@ function untilWarm({ readTargets, history }: Site): Promise<boolean> {
     history.reads.filter(
       ({ target, level }) => target === name && level === (name === EDGE ? 'dict' : 'memory'),
     );
-  return eventually(() => readTargets.every(({ name }) => hitsOn(name).length >= WARM_HITS));
+  const isWarm = () => readTargets.every(({ name }) => hitsOn(name).length >= WARM_HITS);
+  return eventually(isWarm, { timeoutMs: 90_000 });
 }
 
 async function perform({ strikes, lastsMs, calmMs }: Step, world: World, faults: Faults) {

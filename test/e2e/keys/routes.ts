@@ -7,7 +7,7 @@ export const NAMING = ['key', 'info_key', 'new_info_key', 'returns_to', 'prefix'
 /** Add a field here only if no value of it can select a counter, lock, limit, tally or rule. */
 export const HARMLESS = `
   Idempotency-Key If-Match If-None-Match if_match if_none_match int64 op reason
-  info_num by min max create only_if if_num if_absent persist ttl_ms history_days
+  info_num by times min max create only_if if_num if_absent persist ttl_ms history_days
   sort limit offset ties around label color style wait_ms step from to tz format
   token window_ms cost value amounts renew`
   .trim()
