@@ -83,7 +83,8 @@ describe.each(engines)('numinfo migrate on %s', (engine: Engine) => {
     expect(await likes()).toBe(2147483648);
     for (const statement of ['DROP TABLE num_info', GO_TABLE, GOOD_ROWS]) await sql(url, statement);
     expect(await migrate(url)).toEqual(saysSo);
-    expect(await likes()).toBe(2147483647);
+    // A read that meets the change of tables may get 503, but never the old value.
+    expect(await eventually(async () => (await likes()) ?? false)).toBe(2147483647);
   });
 
   it('lists every row that it cannot take, and changes nothing', async () => {
