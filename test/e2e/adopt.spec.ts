@@ -227,4 +227,26 @@ describe.each(engines)('numinfo migrate on %s', (engine: Engine) => {
     expect((await migrate(url)).code).toBe(0);
     expect(await sql(url, 'SELECT id FROM num_info')).toHaveLength(4);
   });
+
+  it('restarts the log of an earlier database, even if it is killed after its ALTER', async () => {
+    const url = await goDatabase();
+    await migrate(url);
+    const log = () => sql(url, 'SELECT revision, token FROM change_log');
+    const earlier = await log();
+    for (const statement of ['DROP TABLE num_info', GO_TABLE, GOOD_ROWS]) await sql(url, statement);
+
+    const proxy = await startProxy(url);
+    const [env, cwd] = [{ DATABASE_URL: proxy.url }, scratchDirectory()];
+    const cli = new Daemon({ file: process.execPath, args: [MAIN, 'migrate'], env, cwd });
+    const altered = proxy.holdReply(/ALTER TABLE num_info DROP/);
+    await cli.start();
+    await altered.reached;
+    await cli.kill();
+    altered.release();
+    await eventually(async () => expect(await layoutOf(url)).toEqual(await layoutOf(ours)));
+
+    expect((await migrate(url)).code).toBe(0);
+    expect(await log()).toHaveLength(1);
+    expect(await log()).not.toEqual(earlier);
+  });
 });

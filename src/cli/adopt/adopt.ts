@@ -1,4 +1,4 @@
-import type { QueryRunner } from 'typeorm';
+import type { DataSource, QueryRunner } from 'typeorm';
 import { StartError } from '#cache';
 import * as schema from '../../database/index.js';
 import { encodingRepairs, ID, rowFaults } from './rows.js';
@@ -21,18 +21,31 @@ export async function adopt(runner: QueryRunner): Promise<void> {
   // No row may slip in between the check and the change. Each alias needs a lock of its own.
   await runner.query('LOCK TABLES num_info WRITE, num_info AS other READ');
   await checkRows(runner);
+  // Not after the ALTER, past which a rerun sees nothing to adopt. The lock keeps caches from
+  // filling in between.
+  await voidCaches(runner.dataSource);
   // Without strict mode, ALTER fills in the nulls itself. One statement is all or nothing.
   await runner.query(`SET sql_mode = 'NO_ENGINE_SUBSTITUTION'`);
   await runner.query(await alteration(runner));
   await runner.query('UNLOCK TABLES');
-  // The table was loaded over one of ours, whose counters may still be cached.
-  if (await runner.hasTable('change_clock')) {
+  console.log(`Adopted the table num_info.\n${EFFECTS}`);
+}
+
+/**
+ * The table may have been loaded over one of ours, whose counters are still cached. This takes
+ * another connection, since one that has locked tables can use no others.
+ */
+async function voidCaches(source: DataSource): Promise<void> {
+  const runner = source.createQueryRunner();
+  try {
+    if (!(await runner.hasTable('change_clock'))) return;
     await runner.startTransaction();
     await runner.query('SELECT 1 FROM change_clock FOR UPDATE');
     await schema.restartLog(runner);
     await runner.commitTransaction();
+  } finally {
+    await runner.release();
   }
-  console.log(`Adopted the table num_info.\n${EFFECTS}`);
 }
 
 async function alteration(runner: QueryRunner): Promise<string> {
