@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { parseArguments, UsageError, type Invocation } from './arguments.js';
+import { limitHeapGrowth, limitYoungHeap, spareSmallHeap } from './heap.js';
 
 const HELP = `Usage: numinfo [command]
 
@@ -25,6 +26,7 @@ Named 64-bit counters, served through a cache that is never stale.
 A URL is sqlite:path or mysql://user:password@host:3306/database.`;
 
 export async function main(args: string[]): Promise<void> {
+  limitHeapGrowth();
   try {
     await run(parseArguments(args));
   } catch (error) {
@@ -50,6 +52,7 @@ async function run(invocation: Invocation): Promise<unknown> {
       return;
     }
     case 'serve':
+      spareSmallHeap();
       return (await import('../serve.js')).serve();
     case 'migrate':
       return (await import('./migrate.js')).migrateCommand(invocation);
@@ -62,14 +65,4 @@ async function run(invocation: Invocation): Promise<unknown> {
     case 'copy':
       return (await import('./copy/copy.js')).copyCommand(invocation);
   }
-}
-
-const YOUNG_HEAP = '--max-semi-space-size=8';
-
-/** It saves 50 MB and costs no time. V8 reads this flag only as it starts, so the process starts anew. */
-function limitYoungHeap(): void {
-  const { execPath, execArgv, argv, platform } = process;
-  if (execArgv.includes(YOUNG_HEAP) || platform === 'win32') return;
-  process.removeAllListeners('warning');
-  process.execve?.(execPath, [execPath, YOUNG_HEAP, ...execArgv, ...argv.slice(1)]);
 }
