@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type ListenOptions, type Socket } from 'node:net';
 import * as grpc from '@grpc/grpc-js';
 import { ServerGrpc, type GrpcOptions } from '@nestjs/microservices';
+import { firstValueFrom, isObservable } from 'rxjs';
 import { invalid, type Problem } from '#cache';
 import { admission } from '../http/index.js';
 import { shed } from '../telemetry/index.js';
@@ -13,6 +14,9 @@ import { Connection } from './connection.js';
 const MAX_CONNECTIONS = 5000;
 /** As long as a write may take. */
 export const SHUTDOWN_GRACE_MS = 10_000;
+
+type Handler = (request: unknown, metadata: grpc.Metadata, call: object) => Promise<unknown>;
+type UnaryMethod = (...args: Parameters<grpc.handleUnaryCall<unknown, unknown>>) => Promise<void>;
 
 /** Nest's transport on a listener of our own, since grpc-js neither bounds nor paces its sockets. */
 export class GrpcTransport extends ServerGrpc {
@@ -37,6 +41,18 @@ export class GrpcTransport extends ServerGrpc {
     await once(this.listener.listen(this.address), 'listening');
     this.listener.on('error', (error) => void this.logger.warn(error.message));
     return server;
+  }
+
+  /** Nest would pass each plain reply through five operators. Only a refusal is an observable. */
+  override createUnaryServiceMethod(handler: Handler): UnaryMethod {
+    return async (call, callback) => {
+      try {
+        const reply = await handler(call.request, call.metadata, call);
+        callback(null, isObservable(reply) ? await firstValueFrom(reply) : reply);
+      } catch (status) {
+        callback(status as grpc.StatusObject);
+      }
+    };
   }
 
   /** Node marks the sessions as closed first, so grpc-js itself would wait for none of their calls. */
