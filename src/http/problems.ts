@@ -46,9 +46,14 @@ export function problemResponse(error: unknown, request: Asked): Answer {
   return isPassing && isWatch(request.url) ? retryLater(answer, code) : answer;
 }
 
-export function sendProblem(request: IncomingMessage, response: ServerResponse, error: unknown) {
+/** Gives `deliver` the answer to an error, after a pause if the error calls for one. */
+export function answerProblem(error: unknown, request: Asked, deliver: (answer: Answer) => void) {
   const answer = problemResponse(error, request);
-  paced(error, () => send(response, answer));
+  paced(error, () => deliver(answer));
+}
+
+export function sendProblem(request: IncomingMessage, response: ServerResponse, error: unknown) {
+  answerProblem(error, request, (answer) => send(response, answer));
 }
 
 export function replyWithProblem(error: unknown, request: FastifyRequest, reply: FastifyReply) {

@@ -26,9 +26,9 @@ export class Budget<Holder extends object> {
   /** A negative amount gives bytes back. */
   add(holder: Holder, bytes: number): void {
     const total = (this.held.peek(holder) ?? 0) + bytes;
-    this.release(holder);
+    if (total > 0 && total <= this.held.maxSize) this.held.set(holder, total);
+    else this.release(holder);
     if (total > this.held.maxSize) this.evict(holder);
-    else if (total > 0) this.held.set(holder, total);
   }
 
   release(holder: Holder): void {
@@ -52,11 +52,15 @@ const UNREAD_BODY_BYTES = 80 * 1024;
 /** What connections have queued: pipelined requests, and answers that the client has not taken. */
 const backlog = new Budget<Socket>(MAX_BYTES, (socket) => socket.destroy());
 
-function holdUntilSent(response: ServerResponse, bytes: number): void {
-  const { socket } = response.req;
-  if (socket.destroyed) return;
+/** `whenSent` is given what frees the bytes. */
+function hold(socket: Socket, bytes: number, whenSent: (free: () => void) => void): void {
+  if (bytes === 0 || socket.destroyed) return;
   backlog.add(socket, bytes);
-  response.once('finish', () => backlog.add(socket, -bytes));
+  whenSent(() => backlog.add(socket, -bytes));
+}
+
+function holdUntilSent(response: ServerResponse, bytes: number): void {
+  hold(response.req.socket, bytes, (free) => response.once('finish', free));
 }
 
 export function countPipelined(response: ServerResponse): void {
@@ -68,16 +72,12 @@ export function countPipelined(response: ServerResponse): void {
 
 /** Call it once the response has ended. Nearly always the kernel has taken all of it by then. */
 export function countUnsent(response: ServerResponse): void {
-  const bytes = response.writableLength;
-  if (bytes > 0) holdUntilSent(response, Math.min(bytes, MAX_ANSWER_BYTES));
+  holdUntilSent(response, Math.min(response.writableLength, MAX_ANSWER_BYTES));
 }
 
 /** The same for an answer that was written straight to the socket. */
 export function countUnsentOn(socket: Socket): void {
-  const bytes = socket.writableLength;
-  if (bytes === 0 || !socket.writable) return;
-  backlog.add(socket, bytes);
-  socket.write('', () => backlog.add(socket, -bytes));
+  if (socket.writable) hold(socket, socket.writableLength, (free) => socket.write('', free));
 }
 
 export function forgetOnClose(socket: Socket): void {

@@ -2,7 +2,7 @@ import type { IncomingMessage, Server } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Listener } from './admission.js';
 import { countPipelined } from './buffers.js';
-import { responseOn } from './node-internals.js';
+import { allowHalfOpen, responseOn } from './node-internals.js';
 
 const MAX_PIPELINED = 1000;
 /** A client that has only stopped sending looks like one that has left, so neither is kept long. */
@@ -40,7 +40,7 @@ export function inOrder(serve: Listener, refuse: Listener): Listener {
 
 /** By default Node runs the request of a client that closes its sending side, and never answers. */
 export function answerHalfClosed(server: Server): void {
-  Object.assign(server, { httpAllowHalfOpen: true }).on('connection', (socket: Socket) => {
+  allowHalfOpen(server).on('connection', (socket: Socket) => {
     socket.once('end', () => {
       const request = responseOn(socket)?.req;
       if (!request) return;

@@ -1,6 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { paced } from '../../telemetry/index.js';
-import { problemResponse } from '../problems.js';
+import { answerProblem } from '../problems.js';
 import { countAs, UNROUTED } from './metering.js';
 import { send, type Answer, type Unsent } from './send.js';
 
@@ -28,8 +27,7 @@ export abstract class Exchange implements Unsent {
   }
 
   fail(error: unknown): void {
-    const answer = problemResponse(error, this.req);
-    paced(error, () => this.send(answer));
+    answerProblem(error, this.req, (answer) => this.send(answer));
   }
 
   /** For a small body, which it gives as Latin-1. */

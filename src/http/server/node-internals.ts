@@ -1,4 +1,4 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 
 // All that touches what node:http keeps private. Where the parser has no such hook, none is set.
@@ -6,6 +6,9 @@ import type { Socket } from 'node:net';
 /** The response whose turn it is on a connection. */
 export const responseOn = (socket: Socket) =>
   (socket as { _httpMessage?: ServerResponse | null })._httpMessage;
+
+/** Keeps a connection open for its answer after the client has closed its sending side. */
+export const allowHalfOpen = (server: Server) => Object.assign(server, { httpAllowHalfOpen: true });
 
 type OnIncoming = (request: IncomingMessage, keepsAlive: boolean) => number;
 

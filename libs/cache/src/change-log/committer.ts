@@ -65,8 +65,7 @@ export class Committer {
         return { result: plan.result, takePoll: await this.send(transaction, token, plan) };
       })
       .catch((error: unknown) => {
-        if (error instanceof DatabaseFault)
-          this.failing = ['unreachable', 'unknown'].includes(error.kind);
+        if (error instanceof DatabaseFault) this.failing = error.isDown;
         throw error;
       });
     this.failing = false;

@@ -16,6 +16,11 @@ export class DatabaseFault extends Error {
   ) {
     super(messageOf(cause), { cause });
   }
+
+  /** Whether any other transaction would have failed too. */
+  get isDown(): boolean {
+    return this.kind === 'unreachable' || this.kind === 'unknown';
+  }
 }
 
 const REASONS: Record<FaultKind, string> = {

@@ -87,7 +87,7 @@ const TURNED_AWAY = [1040, 1203, 1053, 1927];
  * reads, since it counts much that a write can bring on itself, such as a broken constraint.
  */
 export function isDatabaseDown(error: unknown): boolean {
-  if (error instanceof DatabaseFault) return ['unreachable', 'unknown'].includes(error.kind);
+  if (error instanceof DatabaseFault) return error.isDown;
   const cause = Object(error instanceof QueryFailedError ? error.driverError : error) as QueryError;
   if (cause.fatal || cause.message === 'Queue limit reached.') return true;
   if (/^SQLITE_(FULL|IOERR)/.test(cause.code)) return true;
