@@ -191,7 +191,7 @@ export class NumInfoController {
     returns: read.CounterItems,
   })
   lookup(@Filters() filters: object) {
-    return this.counters.queries.lookup(filters);
+    return this.counters.queries.lookup(filters, { isUrl: true });
   }
 
   @Post('lookup')

@@ -60,7 +60,7 @@ describe.each(stacks)('two processes on $name', (stack) => {
 
     const statuses = await concurrently(500, 16, async (n) => {
       const [{ http }, amount] = [peers[n % 2], 1 + ((n * 37) % 90)];
-      const [transfer, sum, list, lookup] = await Promise.all([
+      const [transfer, sum, list, lookup, posted] = await Promise.all([
         http.post('/v1/num-infos/transactions', {
           operations: [
             { op: 'increment', info_key: accounts[(n + 1 + (n % 4)) % 5], by: amount },
@@ -70,11 +70,13 @@ describe.each(stacks)('two processes on $name', (stack) => {
         http.get('/v1/num-infos/sum?prefix=bank:'),
         http.get('/v1/num-infos?prefix=bank:'),
         http.get(`/v1/num-infos/lookup?key=${accounts.join('&key=')}`),
+        http.post('/v1/num-infos/lookup', { key: accounts }),
       ]);
       sums
         .add(`sum ${sum.body.sum}`)
         .add(`list ${total(list.body)}`)
-        .add(`lookup ${total(lookup.body)}`);
+        .add(`lookup ${total(lookup.body)}`)
+        .add(`lookup ${total(posted.body)}`);
       return transfer.status;
     });
     expect([...sums]).toEqual(['sum 500', 'list 500', 'lookup 500']);

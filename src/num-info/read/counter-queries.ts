@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { invalid, tag, type Demand } from '#cache';
+import { CacheService, invalid, tag, type Demand } from '#cache';
 import { validated, type Input } from '../../common/index.js';
 import { BoardQuery, type BoardScope } from '../boards/board-query.js';
 import { Boards } from '../boards/boards.js';
@@ -10,6 +10,7 @@ import { COUNTER_JSON, itemsJson, SUM_JSON } from './codecs.js';
 import { CounterLoader } from './counter-loader.js';
 import type { CounterQuery } from './counter-query.js';
 import { decodeCursor } from './cursor.js';
+import { LookupQuery, type LookupSource } from './lookup-query.js';
 import { PrefixScanner } from './prefix-scanner.js';
 import { pageOf, rankOf } from './ranking.js';
 import * as dto from './read.dto.js';
@@ -60,27 +61,30 @@ const RANK_JSON = itemsJson<dto.CounterRank>();
 /** Every read of counters, validated and ready for the cache. */
 @Injectable()
 export class CounterQueries {
+  private readonly lookups: LookupSource;
+  private readonly recentLookups = new Uint32Array(4096);
+
   constructor(
     private readonly loader: CounterLoader,
     private readonly scanner: PrefixScanner,
     private readonly lanes: ScanLanes,
     private readonly boards: Boards,
-  ) {}
+    cache: CacheService,
+  ) {
+    this.lookups = { cache, one: (key) => this.one(key), many: (...args) => loader.many(...args) };
+  }
 
   /** Takes a target that is already checked. */
   one(target: Target): CounterQuery<Counter | null> {
     return new OneCounter(target, this.loader);
   }
 
-  lookup(input: Input<dto.LookupDto>): CounterQuery<dto.CounterItems> {
+  /** Most sets of keys never come again, so an answer is kept only for a URL or a repeat. */
+  lookup(input: Input<dto.LookupDto>, { isUrl = false } = {}): CounterQuery<dto.CounterItems> {
     const keys = validated(dto.LookupDto, input).key;
-    return {
-      key: keyFor('lookup', keys),
-      tags: [...keys.map(targetTag), TABLE],
-      load: async (demand) => ({ items: await this.loader.many(keys, demand) }),
-      reveals: () => keys,
-      codec: itemsJson(),
-    };
+    const key = keyFor('lookup', keys);
+    const isKept = isUrl || this.isRepeat(tag(key));
+    return new LookupQuery(key, keys, this.lookups, !isKept);
   }
 
   list(input?: Input<dto.ListDto>): CounterQuery<dto.CounterPage> {
@@ -146,6 +150,13 @@ export class CounterQueries {
       absence: () => notFound(key),
       reveals: () => [key],
     };
+  }
+
+  private isRepeat(hash: number): boolean {
+    const slot = hash % this.recentLookups.length;
+    const wasSeen = this.recentLookups[slot] === hash;
+    this.recentLookups[slot] = hash;
+    return wasSeen;
   }
 
   private scopeOf(prefix: string): BoardScope {

@@ -100,6 +100,29 @@ describe.each(stacks)('on $name', (stack) => {
       expect(await level(at('a'), other)).toBe(MEMORY);
     });
 
+    it('makes a lookup of any set of counters that it holds, and holds those of a lookup', async () => {
+      const lookUp = async (...key: string[]) => {
+        const { headers, body } = await other.post('/lookup', { key });
+        return [headers['cache-status'], ...body.items.map((item) => item?.info_num)];
+      };
+      await Promise.all([create('a', 1), create('b', 2)]);
+      await invalidate();
+      expect(await lookUp('a', 'b', 'none')).toEqual([DATABASE, 1, 2, undefined]);
+      expect(await lookUp('none', 'b', 'b')).toEqual([MEMORY, undefined, 2, 2]);
+      expect(await level('/lookup?key=b&key=a', other)).toBe(MEMORY);
+      expect(await level(at('a'), other)).toBe(MEMORY);
+
+      await api.post('/key/b/increment');
+      expect((await lookUp('a', 'b')).slice(1)).toEqual([1, 3]);
+      await create('none', 4);
+      expect((await lookUp('none', 'b')).slice(1)).toEqual([4, 3]);
+      await api.patch(at('a'), { info_key: 'c' });
+      expect((await lookUp('a', 'b')).slice(1)).toEqual([undefined, 3]);
+      await site.sql('UPDATE num_info SET info_num = 9');
+      await invalidate();
+      expect(await lookUp('a', 'b')).toEqual([DATABASE, undefined, 9]);
+    });
+
     it('serves what it has just written from memory', async () => {
       await create('a');
       await api.post('/key/a/increment');

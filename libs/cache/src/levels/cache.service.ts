@@ -86,6 +86,11 @@ export class CacheService {
     );
   }
 
+  /** For `derive`: the value as of the last applied entry, which may not be shown before it is settled. */
+  held<Value>(query: Query<Value>): Entry<Value> | undefined {
+    return this.memory.get(query.key, this.clock.wallNow()) as Entry<Value> | undefined;
+  }
+
   /** Write-through: `value` is what the log entry `stamp` left. */
   put<Value>(query: Query<Value>, value: Value, stamp: Stamp): void {
     this.memory.set(query.key, this.entryOf(query, value, stamp, this.clock.wallNow()));
@@ -181,7 +186,8 @@ export class CacheService {
     outlive: number,
   ): Promise<Read<unknown>> {
     const { history } = this.follower;
-    const shared = await this.redis.get(query);
+    const isKept = !(query.split && query.isTransient);
+    const shared = isKept ? await this.redis.get(query) : undefined;
     const asOf = history.applied;
     const now = this.clock.wallNow();
     if (
@@ -201,7 +207,12 @@ export class CacheService {
     if (!query.isRecorded && demand.seenRevision > history.applied.revision) {
       await this.follower.poll();
     }
-    if (history === this.follower.history && history.isGood(asOf, entry.tags)) {
+    if (history === this.follower.history) {
+      for (const { query: part, value } of query.split?.(entry.value) ?? []) {
+        this.memory.set(part.key, this.entryOf(part, value, asOf, now));
+      }
+    }
+    if (isKept && history === this.follower.history && history.isGood(asOf, entry.tags)) {
       this.memory.set(query.key, entry);
       if (!query.local) this.redis.set(query, entry);
     }

@@ -24,6 +24,8 @@ export interface Query<Value> {
   derive?(): Value | undefined;
   /** Set where a derived value costs less to make again than to keep. */
   readonly isTransient?: boolean;
+  /** The values of other queries that a loaded value holds. A transient one is kept only as these. */
+  split?(value: Value): { query: Query<unknown>; value: unknown }[];
   /** Not needed where the value is JSON as it is. */
   readonly codec?: JsonCodec<Value>;
 }
