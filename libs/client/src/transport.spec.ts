@@ -1,3 +1,5 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { jest } from '@jest/globals';
 import { NumInfo } from './index.js';
 import { backoffMs, retryAfterMs } from './retry.js';
 
@@ -22,6 +24,8 @@ function scripted(answers, options = {}) {
   };
   return { sent, counters: new NumInfo({ url: 'http://test', attemptMs: 50, fetch, ...options }) };
 }
+
+afterEach(() => jest.useRealTimers());
 
 const HARMLESS = {
   not_applied: problem(503, 'not_applied'),
@@ -85,7 +89,12 @@ it.each([
   [[() => Response.redirect('http://test/elsewhere', 301)], 'bad_response', true],
 ])('says whether a write may have been applied (%#)', async (answers, code, mayHaveApplied) => {
   const { counters } = scripted(answers, { deadlineMs: 400 });
-  const error = await counters.increment('a').catch((error) => error);
+  // On a real clock, a busy machine could use up the deadline before the last answer.
+  jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask', 'setImmediate'] });
+  const failing = counters.increment('a').catch((error) => error);
+  await nextTurn();
+  await jest.runAllTimersAsync();
+  const error = await failing;
   expect(error).toMatchObject({ code, mayHaveApplied });
   expect(error.request !== undefined).toBe(mayHaveApplied);
 });
