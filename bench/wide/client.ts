@@ -19,6 +19,7 @@ export async function client(stores: Stores) {
 
   const calls: Record<string, (n: number) => Promise<unknown>> = {
     get: (n) => counters.get(key(n)),
+    'lookup 10': (n) => counters.lookup(each(10, (k) => key(n + k))),
     'list top 10': () => counters.list({ prefix: 'key-', sort: '-info_num', limit: 10 }).page(),
     rank: (n) => counters.rank(key(n % 100), { prefix: 'key-' }),
     'history of 100': () => counters.history({ key: METER }).page(),

@@ -7,6 +7,7 @@ import { Locks } from './locks.js';
 import { BATCH_PATH } from './operations.js';
 import { Footprint } from './order.js';
 import { counterPath, COUNTERS, INT64, withQuery } from './paths.js';
+import { Reader } from './reader.js';
 import { Rules } from './rules.js';
 import { Tallies } from './tallies.js';
 import { keyed, positive, readJson, Transport } from './transport.js';
@@ -36,7 +37,7 @@ const MAX_PATH_LENGTH = 4000;
 
 const NO_FIELDS = Object.freeze({});
 
-/** A client of one NumInfo service. Make one and share it, so that writes can share requests. */
+/** A client of one NumInfo service. Make one and share it, so that calls can share requests. */
 export class NumInfo {
   readonly rules: Rules;
   readonly keys: Keys;
@@ -44,10 +45,12 @@ export class NumInfo {
   readonly limits: Limits;
   readonly tallies: Tallies;
   readonly #transport: Transport;
+  readonly #reader: Reader;
   readonly #writer: Writer;
 
   constructor(options: ClientOptions) {
     const transport = (this.#transport = new Transport(options));
+    this.#reader = new Reader(transport);
     this.#writer = new Writer(transport, positive('maxRequests', options.maxRequests ?? 32));
     this.rules = new Rules(transport);
     this.keys = new Keys(transport);
@@ -57,6 +60,7 @@ export class NumInfo {
   }
 
   async get(target: Target, options?: CallOptions): Promise<Counter | null> {
+    if (typeof target === 'string') return this.#reader.get(target, options?.signal);
     return this.#read<Counter>(counterPath(target), {}, options).catch(orNull);
   }
 

@@ -1,4 +1,5 @@
 import type { Footprint } from './order.js';
+import { afterTurn } from './turn.js';
 
 export interface Job {
   readonly footprint: Footprint;
@@ -17,11 +18,8 @@ interface Entry {
   next?: Entry;
 }
 
-/** In Node a turn takes in all the requests that a server has just read. Browsers slow timers down. */
-function atEndOfTurn(work: () => void): void {
-  const { setImmediate } = globalThis as { setImmediate?: (work: () => void) => unknown };
-  (setImmediate ?? queueMicrotask)(work);
-}
+/** Browsers slow timers down. */
+const atEndOfTurn = afterTurn ?? ((work: () => void) => queueMicrotask(work));
 
 /** Runs a bounded number of jobs at once. A job waits for each earlier one that it conflicts with. */
 export class WriteQueue {

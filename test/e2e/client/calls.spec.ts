@@ -198,6 +198,16 @@ describe('the client, under a path prefix', () => {
     await fc.assert(property, { seed: 1, numRuns: 15, endOnFailure: true });
   });
 
+  it('reads the keys of a turn in one request, unless one of them is bad', async () => {
+    const made = await counters.create({ info_key: 'turn:a/é%', info_num: MAX });
+    const read = (...keys) =>
+      Promise.all(keys.map((key) => counters.get(key).catch(({ code }) => code)));
+    const before = requests.length;
+    expect(await read(made.info_key, 'turn:none')).toEqual([made, null]);
+    expect(requests.slice(before)).toEqual(['POST /v1/num-infos/lookup']);
+    expect(await read(made.info_key, 'x'.repeat(300))).toEqual([made, 'invalid_request']);
+  });
+
   it('refuses what would reach another route, key or amount', async () => {
     const before = proxy.answers;
     const calls = [
@@ -273,6 +283,12 @@ describe('the client, under a path prefix', () => {
     expect(
       await Promise.allSettled(['other', 'team:a'].map((each) => team.increment(each, CREATE))),
     ).toMatchObject([{ reason: { code: 'forbidden' } }, { value: { info_num: 1n } }]);
+    const reads = ['other', 'team:a', 'team:none'].map((each) => team.get(each));
+    expect(await Promise.allSettled(reads)).toMatchObject([
+      { reason: { code: 'forbidden' } },
+      { value: { info_num: 1n } },
+      { value: null },
+    ]);
     await counters.keys.revoke(key.id);
     expect(await failure(team.get('team:a'))).toMatchObject({ code: 'unauthorized' });
     expect(await counters.status()).toMatchObject({ revision: expect.any(Number) });
