@@ -36,15 +36,15 @@ it('gives each read of a turn what it would get alone', async () => {
   await fc.assert(property, { seed: 1 });
 });
 
-it('asks once for each key, 500 to a request, and shares no object between callers', async () => {
+it('asks once for each key, 100 to a request, and shares no object between callers', async () => {
   const { counters, sent } = served();
-  const keys = Array.from({ length: 501 }, (_, n) => `key-${n}`);
+  const keys = Array.from({ length: 101 }, (_, n) => `key-${n}`);
   const found = await Promise.all([keys[0], ...keys].map((key) => counters.get(key)));
   expect(found.map(({ info_key }) => info_key)).toEqual([keys[0], ...keys]);
   expect(found[0]).not.toBe(found[1]);
   expect(sent).toMatchObject([
-    { method: 'POST', keys: keys.slice(0, 500) },
-    { method: 'GET', keys: keys.slice(500) },
+    { method: 'POST', keys: keys.slice(0, 100) },
+    { method: 'GET', keys: keys.slice(100) },
   ]);
 });
 

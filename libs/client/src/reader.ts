@@ -6,8 +6,8 @@ import { afterTurn } from './turn.js';
 import type { Counter, Schemas } from './types.js';
 
 const LOOKUP_PATH = withQuery(`${COUNTERS}/lookup`, INT64);
-/** So many of the longest keys fit in a body. */
-const MAX_KEYS = 500;
+/** More would save little, and all in a request wait for its slowest key. */
+const MAX_KEYS = 100;
 /** One bad or forbidden key refuses a whole lookup, and a proxy may take no POST. */
 const REFUSED_WHOLE = new Set<unknown>([400, 401, 403, 404, 405, 413]);
 

@@ -90,7 +90,7 @@ it.each([
 ])('says whether a write may have been applied (%#)', async (answers, code, mayHaveApplied) => {
   const { counters } = scripted(answers, { deadlineMs: 400 });
   // On a real clock, a busy machine could use up the deadline before the last answer.
-  jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask', 'setImmediate'] });
+  jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask'] });
   const failing = counters.increment('a').catch((error) => error);
   await nextTurn();
   await jest.runAllTimersAsync();

@@ -1,4 +1,13 @@
-/** In Node a turn takes in all the requests that a server has just read. Browsers have no such hook. */
-export const { setImmediate: afterTurn } = globalThis as {
-  setImmediate?: (work: () => void) => unknown;
-};
+interface Host {
+  process?: {
+    getBuiltinModule?(name: 'node:timers'): { setImmediate: (work: () => void) => unknown };
+  };
+}
+
+/**
+ * In Node a turn takes in all the requests that a server has just read. Browsers have no such hook.
+ * The global one may be a polyfill, or a test's fake.
+ */
+export const afterTurn = (globalThis as Host).process?.getBuiltinModule?.(
+  'node:timers',
+).setImmediate;
