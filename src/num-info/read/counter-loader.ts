@@ -44,8 +44,12 @@ export class CounterLoader {
 
   /** All as of one moment. */
   many(keys: string[], demand: Demand): Promise<(Counter | null)[]> {
-    const weight = Math.max(keys.length, LEAST_LOOKUP_WEIGHT);
-    return this.lookupLane.run(() => this.ask(this.lookups, keys, demand), demand, weight);
+    return this.inLane(keys.length, demand, () => this.ask(this.lookups, keys, demand));
+  }
+
+  /** Runs the loads of so many keys of a lookup, within the lookups' share of the database. */
+  inLane<Result>(keys: number, demand: Demand, load: () => Promise<Result>): Promise<Result> {
+    return this.lookupLane.run(load, demand, Math.max(keys, LEAST_LOOKUP_WEIGHT));
   }
 
   private async ask(batcher: Batcher<Ask, Found>, targets: Target[], demand: Demand) {

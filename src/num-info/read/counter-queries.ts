@@ -71,7 +71,7 @@ export class CounterQueries {
     private readonly boards: Boards,
     cache: CacheService,
   ) {
-    this.lookups = { cache, one: (key) => this.one(key), many: (...args) => loader.many(...args) };
+    this.lookups = { cache, loader, one: (key) => this.one(key) };
   }
 
   /** Takes a target that is already checked. */

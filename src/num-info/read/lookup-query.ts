@@ -2,23 +2,28 @@ import type { CacheService, Demand, Query } from '#cache';
 import { TABLE, targetTag } from '../keys.js';
 import type { Counter } from '../num-info.entity.js';
 import { itemsJson } from './codecs.js';
+import type { CounterLoader } from './counter-loader.js';
 import type { CounterQuery } from './counter-query.js';
 import type { CounterItems } from './read.dto.js';
+
+/** More are read by the whole lookup's one statement, in a fraction of the CPU time. */
+const MAX_GATHERED = 100;
 
 /** What all lookups share. */
 export interface LookupSource {
   cache: CacheService;
+  loader: CounterLoader;
   one(key: string): Query<Counter | null>;
-  many(keys: string[], demand: Demand): Promise<(Counter | null)[]>;
 }
 
 /**
  * Many counters as of one moment. Good values in memory are all as of the last applied entry, so
- * any set of them is such a moment. If one is missing, all are read in one statement.
+ * any set of them is such a moment.
  */
 export class LookupQuery implements CounterQuery<CounterItems> {
   readonly tags;
   readonly codec = itemsJson<CounterItems>();
+  readonly local;
   ttlMs?: number;
 
   constructor(
@@ -27,6 +32,7 @@ export class LookupQuery implements CounterQuery<CounterItems> {
     private readonly source: LookupSource,
     readonly isTransient: boolean,
   ) {
+    this.local = isTransient;
     this.tags = [...keys.map(targetTag), TABLE];
   }
 
@@ -47,16 +53,18 @@ export class LookupQuery implements CounterQuery<CounterItems> {
     return { items };
   }
 
-  async load(demand: Demand): Promise<CounterItems> {
-    const items = await this.source.many(this.keys, demand);
-    this.ttlMs = undefined;
-    return { items };
+  async gather(read: (part: Query<unknown>) => Promise<void>, demand: Demand): Promise<void> {
+    const { source } = this;
+    const missing = this.keys
+      .map((key) => source.one(key))
+      .filter((part) => !source.cache.held(part));
+    if (missing.length === 0 || missing.length > MAX_GATHERED) return;
+    await source.loader.inLane(missing.length, demand, () => Promise.all(missing.map(read)));
   }
 
-  split({ items }: CounterItems) {
-    return this.keys.map((key, index) => ({
-      query: this.source.one(key),
-      value: items[index] ?? null,
-    }));
+  async load(demand: Demand): Promise<CounterItems> {
+    const items = await this.source.loader.many(this.keys, demand);
+    this.ttlMs = undefined;
+    return { items };
   }
 }

@@ -123,6 +123,29 @@ describe.each(stacks)('on $name', (stack) => {
       expect(await lookUp('a', 'b')).toEqual([DATABASE, undefined, 9]);
     });
 
+    it('loads only the counters that a lookup lacks, from Redis if another instance has read them', async () => {
+      await Promise.all([create('a', 1), create('b', 2)]);
+      const lookUp = async (client, ...key: string[]) =>
+        (await client.post('/lookup', { key })).headers['cache-status'];
+      await eventually(async () => {
+        await invalidate();
+        expect(await lookUp(api, 'a', 'b')).toBe(DATABASE);
+        expect(await lookUp(other, 'b', 'a')).toBe(site.hasRedis ? REDIS : DATABASE);
+      });
+      await site.sql('UPDATE num_info SET info_num = 9');
+      const { body } = await other.post('/lookup', { key: ['a', 'none'] });
+      expect(body.items).toMatchObject([{ info_num: 1 }, null]);
+    });
+
+    it('reads a lookup of many uncached keys as a whole', async () => {
+      await create('a', 1);
+      const key = [...range(200).map(String), 'a'];
+      const { body } = await other.post('/lookup', { key });
+      expect(body.items).toMatchObject([...Array(200).fill(null), { info_num: 1 }]);
+      await create('7', 2);
+      expect((await other.post('/lookup', { key })).body.items[7]).toMatchObject({ info_num: 2 });
+    });
+
     it('serves what it has just written from memory', async () => {
       await create('a');
       await api.post('/key/a/increment');

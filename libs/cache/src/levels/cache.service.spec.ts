@@ -7,10 +7,10 @@ const TAG = 7;
 const TTL_MS = 100_000;
 
 /** Each load waits in `loads` until the test ends it. */
-async function setUp() {
+async function setUp(memoryBytes = 2 ** 20) {
   const instance = await testInstance();
   const { clock, log, follower, lease, settlement } = instance;
-  const options = { ttlMs: TTL_MS, memoryBytes: 2 ** 20 } as never;
+  const options = { ttlMs: TTL_MS, memoryBytes } as never;
   const redis = {
     entry: undefined,
     get: async () => redis.entry,
@@ -156,6 +156,16 @@ describe('CacheService', () => {
     loads[1].resolve('b');
     await settled();
     expect(await read()).toBe('b from memory');
+  });
+
+  it('leaves room for a miss, however many values are due for a refresh', async () => {
+    const { cache, clock, follower, loads, query, loaded } = await setUp(2 ** 25);
+    const due = Array.from({ length: 10_000 }, (_, n) => ({ ...query, key: `due-${n}` }));
+    for (const each of due) cache.put(each, 'old', follower.applied);
+    await clock.advance(TTL_MS * 0.85);
+    expect(due.filter((each) => cache.held(each))).toHaveLength(due.length);
+    expect(await loaded('a')).toBe('a from database');
+    for (const load of loads) load.resolve('new');
   });
 
   it('wants a load until its last caller has left, and then starts anew', async () => {

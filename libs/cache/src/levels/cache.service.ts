@@ -16,6 +16,7 @@ import {
   Demand,
   late,
   type Entry,
+  type Level,
   type Presence,
   type Query,
   type Read,
@@ -23,6 +24,8 @@ import {
 import { RedisLevel } from './redis-level.js';
 
 const MAX_FLIGHTS = 10_000;
+/** A few lookups could start enough refreshes to leave no room for misses. */
+const REFRESH_BELOW_FLIGHTS = MAX_FLIGHTS / 2;
 const ABSENCE_TTL_MS = 30_000;
 /** A caller who has waited longer is refused at once, or the refusal could miss its deadline. */
 const HOLD_BACK_UNTIL_MS = 1000;
@@ -88,7 +91,7 @@ export class CacheService {
 
   /** For `derive`: the value as of the last applied entry, which may not be shown before it is settled. */
   held<Value>(query: Query<Value>): Entry<Value> | undefined {
-    return this.memory.get(query.key, this.clock.wallNow()) as Entry<Value> | undefined;
+    return this.fromMemory(query)?.entry;
   }
 
   /** Write-through: `value` is what the log entry `stamp` left. */
@@ -141,7 +144,8 @@ export class CacheService {
     if (derived) return derived;
     const entry = this.memory.get(query.key, now) as Entry<Value> | undefined;
     if (!entry) return query.isTransient ? undefined : this.derived(query, now);
-    if (now > entry.refreshAt && !this.flights.has(query.key)) {
+    const isDue = now > entry.refreshAt && !this.flights.has(query.key);
+    if (isDue && this.flights.size < REFRESH_BELOW_FLIGHTS) {
       this.flightOf(query, undefined, entry.expiresAt).result.catch(() => undefined);
     }
     return { entry, level: 'memory', asOf: this.follower.applied };
@@ -186,8 +190,9 @@ export class CacheService {
     outlive: number,
   ): Promise<Read<unknown>> {
     const { history } = this.follower;
-    const isKept = !(query.split && query.isTransient);
-    const shared = isKept ? await this.redis.get(query) : undefined;
+    const gathered = query.gather && (await this.gathered(query, demand));
+    if (gathered && history === this.follower.history) return gathered;
+    const shared = await this.redis.get(query);
     const asOf = history.applied;
     const now = this.clock.wallNow();
     if (
@@ -207,16 +212,23 @@ export class CacheService {
     if (!query.isRecorded && demand.seenRevision > history.applied.revision) {
       await this.follower.poll();
     }
-    if (history === this.follower.history) {
-      for (const { query: part, value } of query.split?.(entry.value) ?? []) {
-        this.memory.set(part.key, this.entryOf(part, value, asOf, now));
-      }
-    }
-    if (isKept && history === this.follower.history && history.isGood(asOf, entry.tags)) {
+    if (history === this.follower.history && history.isGood(asOf, entry.tags)) {
       this.memory.set(query.key, entry);
       if (!query.local) this.redis.set(query, entry);
     }
     return { entry, level: 'database', asOf };
+  }
+
+  /** Its level is the slowest that a part came from. */
+  private async gathered(query: Query<unknown>, demand: Demand) {
+    let level: Level = 'memory';
+    const isWanted = () => demand.isWanted();
+    await query.gather?.(async (part) => {
+      const read = await this.fresh(part, isWanted);
+      if (level !== 'database' && read.level !== 'memory') level = read.level;
+    }, demand);
+    const derived = this.derived(query, this.clock.wallNow());
+    return derived && { ...derived, level };
   }
 
   private entryOf<Value>(query: Query<Value>, value: Value, stamp: Stamp, now: number) {

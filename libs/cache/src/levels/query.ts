@@ -24,8 +24,11 @@ export interface Query<Value> {
   derive?(): Value | undefined;
   /** Set where a derived value costs less to make again than to keep. */
   readonly isTransient?: boolean;
-  /** The values of other queries that a loaded value holds. A transient one is kept only as these. */
-  split?(value: Value): { query: Query<unknown>; value: unknown }[];
+  /**
+   * For a value that is derived from those of other queries: passes those that memory lacks to
+   * `read`. It is loaded as a whole only if it still cannot be derived.
+   */
+  gather?(read: (part: Query<unknown>) => Promise<void>, demand: Demand): Promise<unknown>;
   /** Not needed where the value is JSON as it is. */
   readonly codec?: JsonCodec<Value>;
 }
