@@ -47,7 +47,8 @@ describeWith('redis')('a value in Redis', () => {
 
     const paths = [
       '/key/likes',
-      '/lookup?key=likes&key=none',
+      // Fewer missing keys would be loaded one by one.
+`/lookup?key=likes${'&key=none'.repeat(101)}`,
       '?limit=1',
       '/key/likes/rank',
       '/sum',
