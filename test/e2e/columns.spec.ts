@@ -48,7 +48,7 @@ describeWith('redis')('a value in Redis', () => {
     const paths = [
       '/key/likes',
       // Fewer missing keys would be loaded one by one.
-`/lookup?key=likes${'&key=none'.repeat(101)}`,
+      `/lookup?key=likes${'&key=none'.repeat(101)}`,
       '?limit=1',
       '/key/likes/rank',
       '/sum',
