@@ -9,7 +9,7 @@ import {
   type Repeat,
 } from './operations.js';
 import { Footprint, type Kind } from './order.js';
-import { keyed, readJson, type Transport } from './transport.js';
+import { keyed, readList, type Transport } from './transport.js';
 import type { ApiRequest, Counter, Operation } from './types.js';
 import type { Job } from './write-queue.js';
 
@@ -25,6 +25,8 @@ const OPEN_SHARE_OF_DEADLINE = 0.05;
 
 /** A proxy or an older instance may know fewer routes, or take smaller bodies. */
 const REFUSED_WHOLE = new Set<unknown>([400, 403, 404, 405, 413]);
+
+type Result = BatchResults['results'][number];
 
 /** One operation. Only increments with no condition have a kind. */
 interface Write extends Repeat {
@@ -150,7 +152,7 @@ export class Batch implements Job {
       const results = await this.#transport.send(
         request,
         this.#options(),
-        readResults(runs.length),
+        readList<Result>('results', runs.length),
       );
       runs.forEach((run, index) => settle(run, results[index]));
     } catch (thrown) {
@@ -191,7 +193,7 @@ export class Batch implements Job {
 const jsonOf = ({ json, calls: { length } }: Run) =>
   `${json}${length > 1 ? `,"times":${length}` : ''}}`;
 
-function settle({ write, calls }: Run, all: BatchResults['results'][number] | undefined): void {
+function settle({ write, calls }: Run, all: Result | undefined): void {
   const repeat = { by: write.by, times: calls.length };
   for (const call of calls) {
     const result = resultOf(all, repeat, call.turn);
@@ -201,9 +203,3 @@ function settle({ write, calls }: Run, all: BatchResults['results'][number] | un
 }
 
 const sentAs = ({ request, index, turn }: Call) => request && { ...request, index, turn };
-
-const readResults = (count: number) => async (response: Response) => {
-  const answer = await readJson<Partial<BatchResults> | null | undefined>(response);
-  if (answer?.results?.length !== count) throw new SyntaxError(`It lacks ${count} results.`);
-  return answer.results;
-};

@@ -1,9 +1,9 @@
 import { onAbort } from './aborts.js';
 import { aborted, orNull, type NumInfoError } from './error.js';
 import { checkName, counterPath, COUNTERS, INT64, withQuery } from './paths.js';
-import { readJson, type SendOptions, type Transport } from './transport.js';
+import { readList, type SendOptions, type Transport } from './transport.js';
 import { afterTurn } from './turn.js';
-import type { Counter, Schemas } from './types.js';
+import type { Counter } from './types.js';
 
 const LOOKUP_PATH = withQuery(`${COUNTERS}/lookup`, INT64);
 /** More would save little, and all in a request wait for its slowest key. */
@@ -65,7 +65,11 @@ export class Reader {
     if (key.length === 1) return [await this.#alone(key[0] as string, options)];
     const request = { method: 'POST', path: LOOKUP_PATH, body: JSON.stringify({ key }) } as const;
     try {
-      return await this.#transport.send(request, options, readItems(key.length));
+      return await this.#transport.send(
+        request,
+        options,
+        readList<Counter | null>('items', key.length),
+      );
     } catch (error) {
       if (REFUSED_WHOLE.has((error as NumInfoError).status)) return undefined;
       throw error;
@@ -89,10 +93,3 @@ export class Reader {
     return this.#transport.json<Counter>({ method: 'GET', path }, options).catch(orNull);
   }
 }
-
-/** A short list must not pass for counters that do not exist. */
-const readItems = (count: number) => async (response: Response) => {
-  const answer = await readJson<Partial<Schemas['CounterItems']> | null | undefined>(response);
-  if (answer?.items?.length !== count) throw new SyntaxError(`It lacks ${count} items.`);
-  return answer.items;
-};

@@ -210,6 +210,15 @@ export async function readJson<Value>(response: Response): Promise<Value> {
   return (response.status === 204 ? undefined : withBigints(JSON.parse(text))) as Value;
 }
 
+/** Reads a list that has an item for each caller. A short one must not pass for absences. */
+export function readList<Item>(name: string, count: number) {
+  return async (response: Response): Promise<Item[]> => {
+    const list = (await readJson<Record<string, Item[]> | null | undefined>(response))?.[name];
+    if (list?.length !== count) throw new SyntaxError(`It lacks ${count} ${name}.`);
+    return list;
+  };
+}
+
 function baseOf(given: string | URL): string {
   const { location } = globalThis as { location?: { href: string } };
   const url = given ? URL.parse(String(given), location?.href) : null;
